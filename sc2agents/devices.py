@@ -1,8 +1,10 @@
 """Chooses where a network runs, and in what precision."""
 
 import contextlib
+import ctypes
 import logging
 import os
+import platform
 import re
 import shutil
 from collections.abc import Iterator
@@ -13,6 +15,7 @@ from sc2agents.networks.network import Network
 from sc2gym.errors import UsageError, unknown
 
 _log = logging.getLogger(__name__)
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 def find_device(name: str) -> torch.device:
@@ -46,6 +49,18 @@ def computing_with(threads: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+def reuse_freed_memory() -> None:
+    """Keep up to 256 MB of freed memory in this process, for good, where the C library is glibc.
+
+    It would hand each update's large tensors back to the system, and the next update would take a
+    page fault for every 4 KB of them.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)  # the most that it accepts
+        mallopt(_M_TRIM_THRESHOLD, 256 * 2**20)
+
+
 def has_fast_bf16(device: torch.device) -> bool:
     """Without instructions for it, bfloat16 is emulated and slower than float32."""
     if device.type == "cuda":
@@ -55,6 +70,7 @@ def has_fast_bf16(device: torch.device) -> bool:
 
 def tune(network: Network, bf16: bool | None, compiled: bool) -> None:
     """Set the precision and compile the body, in place. Neither changes what a checkpoint holds."""
+    reuse_freed_memory()
     if bf16 is None:
         # Elsewhere the casts cost more than the arithmetic saves.
         bf16 = network.body.is_convolution_heavy and has_fast_bf16(network.device)

@@ -15,6 +15,7 @@ SMALL = {"games": 2, "unroll": 3, "screen_size": 20}
 NETWORKS = [
     {"network": "compact", "recurrent": True},
     {"network": "units", "unit_list": 16},
+    {"network": "relations", "ignored_units": ["Roach"], "optimiser": "muon"},
     {"network": "atari"},
     {"network": "fullyconv_lstm"},
 ]

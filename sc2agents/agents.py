@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 import torch
 
-from sc2agents import devices
+from sc2agents import devices, pretrained
 from sc2agents.environments import EnvFunction, EnvSource, VectorEnv, game_settings
 from sc2agents.networks.network import Output
 from sc2agents.networks.support import Support
@@ -147,6 +147,20 @@ class TrainedAgent(Agent):
             )
 
 
+class PretrainedAgent(TrainedAgent):
+    """The shipped agent of whichever map it is asked to play."""
+
+    def __init__(self, env: str | EnvFunction | None, device: str) -> None:
+        self._file = pretrained.file_for(env)
+        super().__init__(pretrained.NAME, Checkpoint.load(self._file), device)
+
+    def _move_to(self, env: str | EnvFunction | None, backend: str | None) -> None:
+        backend = backend or self.config.run.backend
+        if isinstance(env, str) and pretrained.file_for(env) != self._file:
+            PretrainedAgent.__init__(self, env, str(self.network.device))
+        super()._move_to(env, backend)
+
+
 class RandomAgent(Agent):
     """The paper's baseline: any available function, with any arguments, all equally likely."""
 
@@ -240,7 +254,7 @@ def load(
     backend: str | None = None,
     device: str = "cpu",
 ) -> Agent:
-    """Open a run folder (its latest checkpoint), a checkpoint file, "random" or "scripted".
+    """Open a run folder (at its latest), a checkpoint, "pretrained", "random" or "scripted".
 
     `env` and `backend` choose what it plays; by default, what it was trained on.
     """
@@ -249,20 +263,23 @@ def load(
         loaded = RandomAgent()
     elif agent == "scripted":
         loaded = ScriptedAgent()
+    elif pretrained.is_meant(agent):
+        loaded = PretrainedAgent(env, device)
     else:
         loaded = TrainedAgent(str(agent), find_checkpoint(agent), device)
     loaded._move_to(env, backend)
     return loaded
 
 
-def find_checkpoint(agent: str | Path) -> Checkpoint:
+def find_checkpoint(agent: str | Path, env: str | EnvFunction | None = None) -> Checkpoint:
+    """`env` says which of the pretrained agents is meant."""
     if not isinstance(agent, str | Path):
         raise UsageError(f"An agent is named by a path or a word, not by {agent!r}.")
-    path = Path(agent).expanduser()
+    path = pretrained.file_for(env) if pretrained.is_meant(agent) else Path(agent).expanduser()
     if path.is_file():
         return Checkpoint.load(path)
     if not path.is_dir():
-        hint = unknown("agent", str(agent), ["random", "scripted"])
+        hint = unknown("agent", str(agent), [pretrained.NAME, "random", "scripted"])
         raise UsageError(f"{hint} Or give a run folder or a checkpoint: {path} does not exist.")
     if checkpoint := RunFolder(path).latest():
         return checkpoint

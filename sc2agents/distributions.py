@@ -97,43 +97,67 @@ class Categorical:
         return torch.randint(choices, (rows,), generator=generator, device=self.logits.device)
 
 
+class Grid:
+    """Over the pixels of a square, as y * side + x, with x and y chosen independently."""
+
+    def __init__(self, x: Categorical, y: Categorical) -> None:
+        self.x, self.y = x, y
+        self.side = x.logits.shape[1]
+
+    def sample(self, generator: Generator | None) -> Tensor:
+        return self.y.sample(generator) * self.side + self.x.sample(generator)
+
+    def mode(self) -> Tensor:
+        return self.y.mode() * self.side + self.x.mode()
+
+    def log_prob(self, choice: Tensor) -> Tensor:
+        return self.x.log_prob(choice % self.side) + self.y.log_prob(choice // self.side)
+
+    def log_prob_and_entropy(self, choice: Tensor) -> tuple[Tensor, Tensor]:
+        x_log_prob, x_entropy = self.x.log_prob_and_entropy(choice % self.side)
+        y_log_prob, y_entropy = self.y.log_prob_and_entropy(choice // self.side)
+        return x_log_prob + y_log_prob, x_entropy + y_entropy
+
+    def probs(self) -> Tensor:
+        return (self.y.probs()[:, :, None] * self.x.probs()[:, None, :]).flatten(1)
+
+
 class Pointer:
     """Over the pixels of a square: pick a unit and click on it, or pick the ground and then x, y.
 
     A pixel's probability sums over every way to click it, so the order of the units is irrelevant.
     """
 
-    def __init__(self, target: Categorical, pixels: Tensor, x: Categorical, y: Categorical) -> None:
+    def __init__(self, target: Categorical, pixels: Tensor, ground: Grid) -> None:
         """`target` is over U units and then the ground. `pixels` is [B, U], as y * side + x."""
-        self.target, self.pixels, self.x, self.y = target, pixels, x, y
-        self.side = x.logits.shape[1]
+        self.target, self.pixels, self.ground = target, pixels, ground
 
     def sample(self, generator: Generator | None) -> Tensor:
-        ground = self.y.sample(generator) * self.side + self.x.sample(generator)
+        ground = self.ground.sample(generator)
         return pick(torch.cat([self.pixels, ground[:, None]], 1), self.target.sample(generator))
 
     def mode(self) -> Tensor:
         return self.probs().argmax(1)
 
     def log_prob(self, choice: Tensor) -> Tensor:
-        on_unit = self.target.log_probs[:, :-1].where(self.pixels == choice[:, None], IMPOSSIBLE)
-        on_ground = (
-            self.target.log_probs[:, -1]
-            + self.x.log_prob(choice % self.side)
-            + self.y.log_prob(choice // self.side)
-        )
-        return torch.cat([on_unit, on_ground[:, None]], 1).logsumexp(1)
+        return self._log_prob(choice, self.ground.log_prob(choice))
+
+    def _log_prob(self, choice: Tensor, on_ground: Tensor) -> Tensor:
+        on_unit = torch.where(self.pixels == choice[:, None], 0.0, IMPOSSIBLE)
+        ways = self.target.log_probs + torch.cat([on_unit, on_ground[:, None]], 1)
+        # The same as logsumexp, which is several times slower on numbers as low as IMPOSSIBLE.
+        likeliest = ways.argmax(1)
+        return pick(ways, likeliest) - pick(ways.log_softmax(1), likeliest)
 
     def log_prob_and_entropy(self, choice: Tensor) -> tuple[Tensor, Tensor]:
         """The entropy is of the choices made. The ground earns no bonus for having more pixels."""
-        ground = self.target.log_probs[:, -1].detach().exp()
-        entropy = self.target.entropy() + ground * (self.x.entropy() + self.y.entropy())
-        return self.log_prob(choice), entropy
+        on_ground, spread = self.ground.log_prob_and_entropy(choice)
+        entropy = self.target.entropy() + self.target.log_probs[:, -1].detach().exp() * spread
+        return self._log_prob(choice, on_ground), entropy
 
     def probs(self) -> Tensor:
         target = self.target.probs()
-        ground = (self.y.probs()[:, :, None] * self.x.probs()[:, None, :]).flatten(1)
-        return (target[:, -1:] * ground).scatter_add(1, self.pixels, target[:, :-1])
+        return (target[:, -1:] * self.ground.probs()).scatter_add(1, self.pixels, target[:, :-1])
 
 
 class Policy:

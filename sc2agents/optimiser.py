@@ -7,11 +7,12 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from sc2agents.errors import Diverged
+from sc2agents.muon import Muon
 from sc2agents.options import Options
 
 
 class OptimiserOptions(Options):
-    optimiser: Literal["adam", "rmsprop"] = "adam"
+    optimiser: Literal["adam", "rmsprop", "muon"] = "adam"
     learning_rate: float = Field(1e-3, gt=0)
     # The rate falls in a straight line to this share of its first value.
     final_learning_rate: float = Field(0.0, ge=0, le=1)
@@ -26,6 +27,8 @@ class Optimiser:
         if options.optimiser == "adam":
             fused = self.parameters[0].device.type in ("cpu", "cuda")
             self.rule = torch.optim.Adam(self.parameters, eps=1e-6, fused=fused)
+        elif options.optimiser == "muon":
+            self.rule = Muon(self.parameters)
         else:
             self.rule = torch.optim.RMSprop(self.parameters, alpha=0.99, eps=1e-5, foreach=True)
 

@@ -146,7 +146,7 @@ def _launcher(plans: list[Config], cores: int | None) -> Iterator[tuple[Launcher
     with connected(machine.ray):
         from sc2agents.runners.ray_jobs import OnRay
 
-        weights = pickle.dumps(find_checkpoint(init)) if init else None
+        weights = pickle.dumps(find_checkpoint(init, plans[0].run.env)) if init else None
         cluster = OnRay(cores, machine.device == "cuda", weights)
         if (machine.actors or 0) > cluster.most_cores:
             raise UsageError(

@@ -8,6 +8,7 @@ from typing import Any
 from sc2agents.algorithms.bc import BC, BCOptions
 from sc2agents.environments import EnvFunction
 from sc2agents.learner import Learner
+from sc2agents.networks import UNIT_NETWORKS
 from sc2agents.runners.collector import Plan
 from sc2agents.runners.runner import Runner
 from sc2agents.runners.teacher import HandoverRunner, LessonRunner
@@ -17,7 +18,6 @@ from sc2gym.batch import Settings
 from sc2gym.errors import UsageError
 from sc2gym.spec import MINIGAMES
 
-_LESSON_SHARE = 0.5  # of the steps, unless teacher_steps is set
 _LESSON_UNROLL = 4
 
 
@@ -47,8 +47,10 @@ def with_teacher(config: Config, function: EnvFunction | None) -> Config:
     return config.changed(
         **needs,
         functions=list(dict.fromkeys([*(config.interface.functions or ()), *player.functions])),
-        hidden_inputs=hidden if config.network.network == "units" else sorted({*hidden, "units"}),
-        teacher_steps=run.teacher_steps or round(_LESSON_SHARE * run.steps),
+        hidden_inputs=hidden
+        if config.network.network in UNIT_NETWORKS
+        else sorted({*hidden, "units"}),
+        teacher_steps=run.teacher_steps or round(run.teacher_share * run.steps),
     )
 
 

@@ -60,7 +60,8 @@ def train(
     if resume is not None:
         return _resume(RunFolder(resume), given, function, progress)
 
-    start = find_checkpoint(given["init"]) if given.get("init") else None
+    init = given.get("init")
+    start = find_checkpoint(init, function or given.get("env")) if init else None
     resolved = recipes.resolve(
         (_inherited(start, given, function) if start else {}) | given, function
     )
@@ -70,7 +71,7 @@ def train(
     with cluster_of(resolved):
         trainer = Trainer(resolved, folder, function)
         if start:
-            trainer.take_weights(start, f"The agent {given['init']}")
+            trainer.take_weights(start, f"The agent {init}")
         with folder.locked():
             folder.check_unused()  # again, now that no other trainer can be starting
             return trainer.finish(progress)
@@ -119,7 +120,8 @@ def _resume(
         if checkpoint:
             trainer.restore(checkpoint)
         elif config.run.init:
-            trainer.take_weights(find_checkpoint(config.run.init), f"The agent {config.run.init}")
+            start = find_checkpoint(config.run.init, function or config.run.env)
+            trainer.take_weights(start, f"The agent {config.run.init}")
         return trainer.finish(progress)
 
 

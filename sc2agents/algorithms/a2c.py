@@ -16,7 +16,7 @@ class A2COptions(ActorCriticOptions):
 
 
 class A3COptions(A2COptions):
-    optimiser: Literal["adam", "rmsprop"] = "rmsprop"
+    optimiser: Literal["adam", "rmsprop", "muon"] = "rmsprop"
     learning_rate: float = Field(1e-3, gt=0)
 
 

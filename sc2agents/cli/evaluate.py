@@ -64,5 +64,8 @@ def _run(arguments: list[str], values: Flags) -> None:
 
 
 COMMAND = Command(
-    "Score an agent: a run folder, a checkpoint, random or scripted.", "AGENT", _define_flags, _run
+    "Score an agent: a run folder, a checkpoint, pretrained, random or scripted.",
+    "AGENT",
+    _define_flags,
+    _run,
 )

@@ -13,7 +13,7 @@ _FLAGS = {
     "seed": "Default: 0.",
     "out": "A new folder for the run. Default: one under runs/.",
     "env": "What the agent will play, where the data does not say. It is not played in training.",
-    "network": "mlp, compact, units, atari or fullyconv. Default: what suits the data.",
+    "network": "mlp, compact, units, relations, atari or fullyconv. Default: what suits the data.",
     "device": "auto, cpu or cuda.",
     "config": "A YAML file of options. Flags override it.",
     "resume": "A run folder to go on with, on the same DATA. --steps is then the new total.",

@@ -8,7 +8,7 @@ from sc2agents.cli.evaluate import describe
 _FLAGS = {
     "env": "A minigame, or any Gymnasium id. Default: MoveToBeacon.",
     "algo": "a2c, a3c, ppo, impala or dqn. Default: the best recipe for the map.",
-    "network": "compact, units, mlp, atari, fullyconv or fullyconv_lstm. Default: the recipe's.",
+    "network": "compact, units, relations, mlp, atari, fullyconv or fullyconv_lstm.",
     "steps": "Agent steps in all, such as 200k or 5M. Default: the recipe's.",
     "seed": "Default: 0.",
     "out": "A new folder for the run. Default: one under runs/.",
@@ -18,7 +18,7 @@ _FLAGS = {
     "ray": "Run the actors on Ray: the head's HOST:PORT, auto, local or none. See docs/cluster.md.",
     "config": "A YAML file of options. It overrides the recipe, and flags override it.",
     "teacher": "scripted: imitate the map's scripted player first, and then go on with RL.",
-    "init": "A run folder or checkpoint whose weights to start from.",
+    "init": "A run folder, a checkpoint or pretrained, whose weights to start from.",
     "resume": "A run folder to go on with. --steps is then the new total.",
 }
 

@@ -10,6 +10,7 @@ from sc2agents.networks.compact import Compact
 from sc2agents.networks.mlp import MLP
 from sc2agents.networks.network import Network
 from sc2agents.networks.paper import AtariNet, FullyConv
+from sc2agents.networks.relations import RelationNet
 from sc2agents.networks.units import UnitNet
 from sc2gym.errors import check_choice
 
@@ -17,10 +18,12 @@ BODIES: dict[str, Callable[[Interface, NetworkOptions], Body]] = {
     "compact": Compact,
     "mlp": MLP,
     "units": UnitNet,
+    "relations": RelationNet,
     "atari": AtariNet,
     "fullyconv": FullyConv,
     "fullyconv_lstm": FullyConv,
 }
+UNIT_NETWORKS = ("units", "relations")  # those that read the unit list
 
 
 def default_network(interface: Interface) -> str:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from sc2agents.distributions import Distribution
 from sc2agents.interface import Head, InputKind, Interface
-from sc2agents.options import Options
+from sc2agents.options import Names, Options
 from sc2agents.rollout import Inputs
 from sc2gym.errors import UsageError
 
@@ -21,6 +21,7 @@ class NetworkOptions(Options):
     depth: int = Field(2, ge=0, le=16)  # layers that mix those features
     patch_size: int | None = Field(None, ge=1, le=32)  # by default, an eighth of the image
     recurrent: bool = False  # an LSTM over the summary
+    ignored_units: Names = ()  # types that the relations network leaves out of the list
 
 
 class Encoding(NamedTuple):
@@ -42,6 +43,10 @@ class Body(nn.Module):
     def forward(self, inputs: Inputs, state: Tensor, first: Tensor) -> Encoding:
         raise TypeError(f"{type(self).__name__} must define forward.")
 
+    def given(self, function: Tensor, details: Any) -> Any:
+        """`details`, once the functions [B] are chosen."""
+        return details
+
     def point(self, head: Head, details: Any, query: Tensor) -> Distribution:
         """Over the head's pixels. `query` is the summary after memory and the chosen function."""
         raise TypeError(f"{type(self).__name__} lists {head.name} as pointed but has no `point`.")
@@ -55,6 +60,17 @@ def refuse_unread(network: str, interface: Interface, *kinds: InputKind) -> None
             f"The {network} network cannot read the input {item.name!r}, of shape {item.shape}. "
             f"Use --network={better}, or list the input in hidden_inputs."
         )
+
+
+def unit_list_of(network: str, interface: Interface) -> str:
+    """The name of the unit list, for a network that reads it in place of any image."""
+    if not interface.inputs_of("units"):
+        raise UsageError(
+            f"The {network} network reads the game's unit list. Use a minigame's full interface, "
+            "with unit_list set to the most units to show."
+        )
+    refuse_unread(network, interface, "layers", "image")
+    return interface.inputs_of("units")[0].name
 
 
 def pointing_heads(interface: Interface, surfaces: dict[str, tuple[int, int]]) -> list[Head]:

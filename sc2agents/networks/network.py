@@ -136,7 +136,8 @@ class Network(nn.Module):
             if self.by_function is not None:
                 gain, bias = self.by_function.index_select(0, function).unbind(1)
                 query = torch.addcmul(summary + bias, summary, gain)
-            return [self._head(head, details, query) for head in self.interface.heads[1:]]
+            aimed = self.body.given(function, details)
+            return [self._head(head, aimed, query) for head in self.interface.heads[1:]]
 
         legal = inputs.get("available") if self.interface.functions else None
         policy = Policy(

@@ -12,6 +12,7 @@ from sc2agents.datasets.dataset import Dataset
 from sc2agents.environments import EnvFunction
 from sc2agents.episodes import Episode
 from sc2agents.interface import Interface
+from sc2agents.networks import UNIT_NETWORKS
 from sc2agents.runs.config import Config, GameOptions, InterfaceOptions
 from sc2gym.errors import UsageError
 from sc2gym.games import SC2_OPTIONS
@@ -82,7 +83,7 @@ def _unread_inputs(episode: Episode, config: Config) -> list[str]:
     if "units" not in shown or not layers:
         return []
     by_default = config.network.network == "auto" and not config.method.learner.learns_action_values
-    return layers if by_default or config.network.network == "units" else ["units"]
+    return layers if by_default or config.network.network in UNIT_NETWORKS else ["units"]
 
 
 def _interface(config: Config, function: EnvFunction | None) -> Interface:

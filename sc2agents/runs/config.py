@@ -32,6 +32,7 @@ class RunOptions(Options):
     teacher: Literal["scripted"] | None = None
     # Of `steps`, those spent imitating it. 0 where only the starting weights owe it anything.
     teacher_steps: Count | Literal[0] | None = None
+    teacher_share: float = Field(0.5, gt=0, le=1)  # of `steps`, unless teacher_steps is set
     teacher_learning_rate: float = Field(5e-3, gt=0)
     data: str | None = None  # the log that an offline run learns from
     eval_episodes: int | None = Field(None, ge=0, le=10**6)  # at the end; 100, or 10 on sc2

@@ -11,6 +11,8 @@ from sc2agents.runs.config_file import read_options
 _PACKAGE = Path(__file__).resolve().parents[1]
 # Inside the package once installed, and beside it in a checkout.
 RECIPES = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+# Whoever sets one of these has feature layers in mind, which the best recipes do without.
+_ABOUT_LAYERS = {"screen_layers", "minimap_layers", "layout", "patch_size", "hidden_inputs"}
 
 
 def _recipe(folder: object, name: object) -> dict[str, Any]:
@@ -28,6 +30,7 @@ def resolve(given: Mapping[str, Any], function: EnvFunction | None = None) -> Co
     ENV/common, ENV/ALGO                this map or id; `common` also names its best algorithm
     networks/NETWORK, ENV/ALGO-NETWORK  what a network needs of any map, and tuning for the pair
     minigames/teacher, ENV/teacher      in place of that last, when learning from the teacher
+    ENV/best or ENV/best-teacher        in place of those two, unless `given` asks for other means
 
     A move-only id starts from its map's recipes, less what they say of the interface.
     """
@@ -53,10 +56,24 @@ def resolve(given: Mapping[str, Any], function: EnvFunction | None = None) -> Co
     if teacher.get("algo", algo) != algo or algo == "dqn":
         teacher = {}
     options = of_any_map(algo) | common | of_this_env(algo)
-    network = (options | teacher | dict(given)).get("network")
+    best = of_this_env("best-teacher" if given.get("teacher") else "best")
+    if not (has_full_interface and _is_open_to(best, given)):
+        best = {}
+    network = (options | (best or teacher) | dict(given)).get("network")
     options |= _recipe("networks", network) if has_full_interface else {}
-    options |= teacher or of_this_env(f"{algo}-{network}")
+    options |= best or teacher or of_this_env(f"{algo}-{network}")
     return Config.of(options | dict(given) | {"env": source.name})
+
+
+def _is_open_to(best: dict[str, Any], given: Mapping[str, Any]) -> bool:
+    """An algorithm named alone keeps the feature layers, so that algorithms compare fairly."""
+    if "network" in given:
+        return all(
+            given.get(name, best.get(name)) == best.get(name) for name in ("algo", "network")
+        )
+    env_options = given.get("env_options")
+    names = {*given, *(env_options if isinstance(env_options, dict) else ())}
+    return not names & {"algo", *_ABOUT_LAYERS} and given.get("unit_list") != 0
 
 
 def _fitted(recipe: dict[str, Any], source: EnvSource) -> dict[str, Any]:

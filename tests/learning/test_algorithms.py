@@ -67,7 +67,7 @@ def hogwild_worker(built, index):
     return HogwildWorker(make_learner, built.plan, index, 0, learner.optimiser, line)
 
 
-@pytest.mark.parametrize("rule", ["rmsprop", "adam"])
+@pytest.mark.parametrize("rule", ["rmsprop", "adam", "muon"])
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a3c_workers_taking_turns_equal_serial_a2c_also_after_a_resume(workers, rule):
     options = {"games": 2, "optimiser": rule, "learning_rate": 0.01, "popart": True}

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from sc2agents.distributions import Categorical, Pointer, Policy, draw
+from sc2agents.distributions import Categorical, Grid, Pointer, Policy, draw
 
 # Function 0 takes nothing, 1 takes the first argument, and 2 takes both.
 USES = torch.tensor([[1, 0, 0], [1, 1, 0], [1, 1, 1]], dtype=torch.bool)
@@ -74,7 +74,7 @@ def test_the_entropy_bonus_alone_leaves_the_functions_uniform():
 def test_a_pointer_sums_every_way_of_clicking_a_pixel():
     torch.manual_seed(0)
     target, x, y = (Categorical(torch.randn(size).expand(20_000, -1)) for size in (4, 3, 3))
-    pointer = Pointer(target, torch.tensor([5, 5, 1]).expand(20_000, -1), x, y)
+    pointer = Pointer(target, torch.tensor([5, 5, 1]).expand(20_000, -1), Grid(x, y))
     probs = pointer.probs()[0]
     assert_close(probs.sum(), torch.tensor(1.0))
     assert_close(pointer.log_prob(torch.arange(20_000) % 9)[:9].exp(), probs)

@@ -130,19 +130,6 @@ def test_single_steps_equal_one_unroll_with_resets_inside(options):
     assert not torch.allclose(other.values[~after_reset], now.values[~after_reset])
 
 
-def test_shuffling_the_unit_list_changes_no_probability():
-    built = trainer("DefeatRoaches", **SMALL | UNITS, functions=["Attack_screen", "move_camera"])
-    network = shake(built.run.learner.network)
-    inputs = {name: values[-1] for name, values in collect(built).inputs.items()}
-    shuffled = inputs | {"units": inputs["units"][:, torch.randperm(24)]}
-    attack = torch.ones(3, len(network.interface.heads), dtype=torch.int64)
-    heads, others = (network(given).policy.heads(attack) for given in (inputs, shuffled))
-    assert_close([head.probs() for head in heads], [head.probs() for head in others])
-    names = [head.name for head in network.interface.heads]
-    for surface in ("screen", "minimap"):  # empty ground can be clicked too
-        assert heads[names.index(surface)].probs().min() > 0
-
-
 def test_the_papers_networks_have_the_papers_layers():
     def convolutions(name):
         network = trainer("DefeatRoaches", network=name, screen_size=64).run.learner.network

@@ -1,0 +1,28 @@
+"""The trained agents that ship with the package: a checkpoint for each minigame."""
+
+from pathlib import Path
+
+from sc2agents.environments import EnvFunction, EnvSource
+from sc2agents.runs.folder import RunFolder
+from sc2gym.errors import UsageError
+from sc2gym.spec import MINIGAMES
+
+NAME = "pretrained"
+FOLDER = Path(__file__).parent
+
+
+def is_meant(agent: object) -> bool:
+    """A user's own run or checkpoint of the same name comes first."""
+    if agent != NAME:
+        return False
+    return not (Path(NAME).is_file() or RunFolder(NAME).checkpoints())
+
+
+def file_for(env: str | EnvFunction | None) -> Path:
+    source = EnvSource.find(env or "MoveToBeacon")
+    if source.is_move_only or source.map_name not in MINIGAMES:
+        raise UsageError(
+            f"No agent ships for {source.name}. The pretrained agents play the full interface of: "
+            f"{', '.join(MINIGAMES)}."
+        )
+    return FOLDER / f"{source.map_name}.pt"

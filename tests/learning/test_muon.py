@@ -1,0 +1,32 @@
+import pytest
+import torch
+from torch.testing import assert_close
+
+from sc2agents.muon import Muon, orthogonalised
+
+
+@pytest.mark.parametrize("shape", [(8, 20), (20, 8)])
+def test_orthogonalising_evens_out_the_singular_values_and_keeps_the_directions(shape):
+    torch.manual_seed(0)
+    left, _, right = torch.linalg.svd(torch.randn(shape), full_matrices=False)
+    evened = left.T @ orthogonalised(left * torch.logspace(-2, 0, 8) @ right) @ right.T
+    assert_close(evened, torch.eye(8), atol=0.35, rtol=0)
+    assert_close(evened, evened.diag().diag(), atol=1e-3, rtol=0)
+    assert not orthogonalised(torch.zeros(shape)).any()
+
+
+def test_matrices_step_as_in_torchs_muon_and_vectors_as_in_its_adam():
+    torch.manual_seed(0)
+    ours, theirs = ([torch.zeros(shape, requires_grad=True) for shape in ((6, 9), 5)] for _ in "ab")
+    rules = [
+        Muon(ours),
+        torch.optim.Muon(theirs[:1], weight_decay=0, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Adam(theirs[1:], betas=(0.9, 0.99), eps=1e-6),
+    ]
+    for _ in range(5):
+        for one, other in zip(ours, theirs, strict=True):
+            one.grad = other.grad = torch.randn_like(one)
+        for rule in rules:
+            rule.step()
+    assert_close(ours[0], theirs[0], atol=5e-5, rtol=0)  # theirs rounds to bfloat16
+    assert_close(ours[1], theirs[1])

@@ -1,0 +1,93 @@
+"""The networks over the unit list, and what they are told of each unit."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+from toys import collect, shake, trainer
+
+from sc2agents import UsageError
+from sc2agents.networks import UNIT_NETWORKS, unit_features
+from sc2gym.spec import UNIT_TYPES, UnitColumn
+
+SMALL = {"algo": "a2c", "games": 3, "unroll": 4, "screen_size": 24, "unit_list": 40}
+
+
+def built_with_inputs(env, **options):
+    built = trainer(env, **SMALL | {"network": "relations"} | options)
+    return built.run.learner.network, {k: v[-1] for k, v in collect(built).inputs.items()}
+
+
+def probabilities(network, inputs, function):
+    """Of every head by name, given the function, and the value."""
+    interface, output = network.interface, network(inputs)
+    shape = len(output.value), len(interface.heads)
+    heads = output.policy.heads(torch.full(shape, interface.functions.index(function)))
+    names = [head.name for head in interface.heads]
+    return dict(zip(names, (head.probs() for head in heads), strict=True)), output.value
+
+
+def pixels_of(units, type_name):
+    rows = units[units[:, UnitColumn.TYPE] == UNIT_TYPES[type_name]]
+    x, y = (rows[:, unit_features.SCREEN] * SMALL["screen_size"]).long().T
+    return (y * SMALL["screen_size"] + x).unique()
+
+
+@pytest.mark.parametrize("name", UNIT_NETWORKS)
+def test_neither_order_nor_padding_changes_any_probability(name):
+    functions = ["Attack_screen", "move_camera"]
+    network, inputs = built_with_inputs("DefeatRoaches", network=name, functions=functions)
+    shuffled = inputs | {"units": inputs["units"][:, torch.randperm(40)]}  # with gaps, too
+    expected = probabilities(shake(network), inputs, "Attack_screen")
+    assert_close(probabilities(network, shuffled, "Attack_screen"), expected, atol=1e-4, rtol=1e-3)
+    for surface in ("screen", "minimap"):  # empty ground can be clicked too
+        assert expected[0][surface].min() > 0
+
+
+@pytest.mark.parametrize("name", UNIT_NETWORKS)
+def test_an_empty_list_still_gives_a_policy(name):
+    network, inputs = built_with_inputs("DefeatRoaches", network=name)
+    heads, value = probabilities(network, inputs | {"units": 0 * inputs["units"]}, "select_point")
+    assert value.isfinite().all()
+    assert_close(heads["screen"].sum(1), torch.ones(3))
+
+
+@pytest.mark.parametrize(
+    ("function", "target"), [("select_point", "Marine"), ("Attack_screen", "Roach")]
+)
+def test_a_new_network_clicks_the_units_that_suit_the_function(function, target):
+    network, inputs = built_with_inputs("DefeatRoaches")
+    screen = probabilities(network, inputs, function)[0]["screen"][0]
+    assert screen[pixels_of(inputs["units"][0], target)].sum() > 0.75
+
+
+def test_clicks_on_the_ground_gather_round_the_selection():
+    network, inputs = built_with_inputs("FindAndDefeatZerglings", minimap_size=64)
+    units = inputs["units"].clone()
+    units[:, :3, UnitColumn.X], units[:, :3, UnitColumn.Y] = 20.5, 40.5
+    minimap = probabilities(network, inputs | {"units": units}, "Attack_minimap")[0]["minimap"]
+    assert divmod(int(minimap[0].argmax()), 64) == (23, 20)  # the top row is y = 64
+
+
+def test_ignored_units_might_as_well_not_be_there():
+    network, inputs = built_with_inputs("DefeatRoaches", ignored_units=["Roach"])
+    units = inputs["units"]
+    without = units * (units[..., UnitColumn.TYPE, None] != UNIT_TYPES["Roach"])
+    assert_close(
+        probabilities(shake(network), inputs | {"units": without}, "Attack_screen"),
+        probabilities(network, inputs, "Attack_screen"),
+    )
+    with pytest.raises(UsageError, match="Did you mean 'Roach'"):
+        built_with_inputs("DefeatRoaches", ignored_units=["Roch"])
+
+
+def test_a_unit_knows_where_its_nearest_friend_and_foe_are():
+    env = gym.make("SC2Game-v0", map_name="DefeatRoaches", unit_list=4)
+    spawn = [("Marine", 25.0, 28.0), ("Marine", 25.0, 30.0), ("Roach", 33.0, 28.0)]
+    observation, _ = env.reset(seed=0, options={"units": spawn})
+    column = unit_features.columns_of(torch.from_numpy(observation["units"])[None])
+    *_, towards, nearness = unit_features.relations(column, unit_features.shares_of(column))
+    # In halves of DISTANCE: the friend is 2 up, and the foe 8 to the right.
+    assert towards[:, 0, 0].tolist() == pytest.approx([0, 0.5, 2, 0], abs=0.01)
+    assert nearness[:, 0, 0].tolist() == pytest.approx(0.5 - np.array([2, 8]) / 8, abs=0.01)

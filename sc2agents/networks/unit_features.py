@@ -11,7 +11,7 @@ from sc2gym import spec
 from sc2gym.spec import Owner, UnitColumn
 
 DISTANCE = 8.0  # world units that count as 1
-OWN_FEATURES, RELATIONS = 20, 17
+OWN_FEATURES, RELATIONS = 20, 20
 GROUPS = 3  # selected units, other own units, and everybody else
 POSITION = slice(UnitColumn.X, UnitColumn.Y + 1)
 SCREEN = slice(UnitColumn.SCREEN_X, UnitColumn.SCREEN_Y + 1)
@@ -97,7 +97,7 @@ def own_features(column: Tensor, shares: Tensor) -> list[Tensor]:
 
 def relations(column: Tensor, shares: Tensor) -> list[Tensor]:
     """RELATIONS more, in parts of [count, B, U]: where a unit lies from the selection's goal and
-    from the other own units, where it faces, who is near it and who aims at it."""
+    from the other two groups, where it faces, who is near it and who aims at it."""
     position, heading = column[POSITION] / DISTANCE, _heading(column)
     facing = torch.stack([column[UnitColumn.FACING].cos(), column[UnitColumn.FACING].sin()])
     centred = column[POSITION] - spec.MAP_SIZE / 2  # small numbers keep the distances exact
@@ -106,6 +106,7 @@ def relations(column: Tensor, shares: Tensor) -> list[Tensor]:
     return [
         *_offset(position, position + heading, shares[0]),
         *_offset(position, position, shares[1]),
+        *_offset(position, position, shares[2]),
         _length(heading),
         facing,
         (column[None, UnitColumn.BUILD_PROGRESS] < 1).float(),

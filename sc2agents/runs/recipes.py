@@ -30,7 +30,8 @@ def resolve(given: Mapping[str, Any], function: EnvFunction | None = None) -> Co
     ENV/common, ENV/ALGO                this map or id; `common` also names its best algorithm
     networks/NETWORK, ENV/ALGO-NETWORK  what a network needs of any map, and tuning for the pair
     minigames/teacher, ENV/teacher      in place of that last, when learning from the teacher
-    ENV/best or ENV/best-teacher        in place of those two, unless `given` asks for other means
+    minigames/best, ENV/best            in place of those two, unless `given` asks for other means
+    .../best-teacher                    over minigames/best, when learning from the teacher
 
     A move-only id starts from its map's recipes, less what they say of the interface.
     """
@@ -56,7 +57,8 @@ def resolve(given: Mapping[str, Any], function: EnvFunction | None = None) -> Co
     if teacher.get("algo", algo) != algo or algo == "dqn":
         teacher = {}
     options = of_any_map(algo) | common | of_this_env(algo)
-    best = of_this_env("best-teacher" if given.get("teacher") else "best")
+    name = "best-teacher" if given.get("teacher") else "best"
+    best = of_this_env(name) and of_any_map("best") | of_any_map(name) | of_this_env(name)
     if not (has_full_interface and _is_open_to(best, given)):
         best = {}
     network = (options | (best or teacher) | dict(given)).get("network")

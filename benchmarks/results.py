@@ -84,7 +84,9 @@ def ship(root: Path) -> None:
             agent = dataclasses.replace(folder.latest(), learner={}, metrics_bytes=0)
             agent.config = agent.config.changed(threads=None)
             agent.save(file := pretrained.file_for(name))
-            print(f"{folder.path.name}: {interval(evaluation)} (sim), {file.stat().st_size:,} bytes")
+            print(
+                f"{folder.path.name}: {interval(evaluation)} (sim), {file.stat().st_size:,} bytes"
+            )
 
 
 def main() -> None:

@@ -91,3 +91,13 @@ def test_a_unit_knows_where_its_nearest_friend_and_foe_are():
     # In halves of DISTANCE: the friend is 2 up, and the foe 8 to the right.
     assert towards[:, 0, 0].tolist() == pytest.approx([0, 0.5, 2, 0], abs=0.01)
     assert nearness[:, 0, 0].tolist() == pytest.approx(0.5 - np.array([2, 8]) / 8, abs=0.01)
+
+
+def test_a_unit_knows_how_many_enemies_in_reach_face_it():
+    env = gym.make("SC2Game-v0", map_name="DefeatRoaches", unit_list=8)
+    marines = [("Marine", 29.0, 28.0), ("Marine", 33.0, 32.0), ("Marine", 23.0, 28.0)]
+    units = env.reset(seed=0, options={"units": [*marines, ("Roach", 33.0, 28.0)]})[0]["units"]
+    units[:, UnitColumn.FACING] = np.pi  # at the first, and at the third, which is out of reach
+    column = unit_features.columns_of(torch.from_numpy(units)[None])
+    under_fire = unit_features.relations(column, unit_features.shares_of(column))[-3]
+    assert under_fire[0, 0, :3].tolist() == pytest.approx([1, 0, 0], abs=0.01)

@@ -16,15 +16,18 @@ from typing import Any
 import sc2agents
 from sc2agents import pretrained
 from sc2agents.runs.folder import RunFolder
+from sc2agents.runs.recipes import RECIPES
 from sc2gym.spec import MINIGAMES
 
-KINDS: dict[str, dict[str, Any]] = {
-    "scratch": {},
-    "teacher": {"teacher": "scripted"},
-    "layers": {"network": "compact"},
+# Each kind of run, and its options for each map.
+KINDS: dict[str, dict[str, dict[str, Any]]] = {
+    "scratch": {name: {} for name in MINIGAMES},
+    "teacher": {name: {"teacher": "scripted"} for name in MINIGAMES},
+    "layers": {  # MoveToBeacon's recipe from scratch reads feature layers already
+        "CollectMineralShards": {"config": RECIPES / "layers_shards.yaml"},
+        "DefeatRoaches": {"config": RECIPES / "layers_roaches.yaml"},
+    },
 }
-# MoveToBeacon's default recipe reads feature layers already.
-LAYER_MAPS = ("CollectMineralShards", "DefeatRoaches")
 
 
 def train(root: Path, maps: list[str], kinds: list[str], seeds: list[int]) -> None:
@@ -32,10 +35,10 @@ def train(root: Path, maps: list[str], kinds: list[str], seeds: list[int]) -> No
         for kind in kinds:
             for name in maps:
                 out = root / f"{kind}-{name}-{seed}"
-                if kind == "layers" and name not in LAYER_MAPS:
+                if name not in KINDS[kind]:
                     continue
                 if not out.exists():
-                    sc2agents.train(name, seed=seed, out=out, threads=1, **KINDS[kind])
+                    sc2agents.train(name, seed=seed, out=out, threads=1, **KINDS[kind][name])
                 elif not RunFolder(out).read_status().get("evaluation"):
                     sc2agents.train(resume=out)
 

@@ -1,4 +1,5 @@
 depth: 1
 gamma: 0.99
-entropy_weight: 0.02
-steps: 4M
+gae_lambda: 0.8
+learning_rate: 0.0015
+steps: 2M

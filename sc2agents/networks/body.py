@@ -20,6 +20,7 @@ class NetworkOptions(Options):
     width: int = Field(32, ge=1, le=512)  # features for each patch or unit
     depth: int = Field(2, ge=0, le=16)  # layers that mix those features
     patch_size: int | None = Field(None, ge=1, le=32)  # by default, an eighth of the image
+    focus: bool = False  # whether compact also aims by distance from each plane's centre of mass
     recurrent: bool = False  # an LSTM over the summary
     ignored_units: Names = ()  # types that the relations network leaves out of the list
 

@@ -157,6 +157,26 @@ class PixelHead(nn.Module):
         return fade @ (sources.reshape(-1, self.side, self.side) @ fade)
 
 
+class FocusedPixelHead(PixelHead):
+    """Also scores a pixel by how far it lies from each plane's centre of mass.
+
+    "The shard nearest to the selection" and "the Roach at the end" are then a few weights each.
+    """
+
+    axis: Tensor  # [side]: a pixel's x or y, as `Tower.coordinates` gives it
+
+    def __init__(self, tower: Tower, options: NetworkOptions) -> None:
+        super().__init__(tower, options)
+        self.slopes = initialised(nn.Linear(options.hidden_size, 4 * tower.planes.channels), 0.001)
+        self.register_buffer("axis", tower.coordinates[: self.side, 0].clone(), persistent=False)
+
+    def forward(self, surface: Surface, query: Tensor) -> Tensor:
+        offsets = self.axis - surface.centres.float()[:, :, None]  # [B, channels * (x, y), side]
+        outwards, onwards = self.slopes(query).float()[:, :, None].chunk(2, 1)
+        x, y = (outwards * offsets.abs() + onwards * offsets).unflatten(1, (-1, 2)).sum(1).unbind(1)
+        return super().forward(surface, query) + (y[:, :, None] + x[:, None]).flatten(1)
+
+
 class MaybePixelHead(nn.Module):
     """For somebody else's choice that has one value for each pixel, row or column of their image.
 
@@ -203,8 +223,9 @@ class Compact(Body):
         )
         by_name = {item.name: tower for item, tower in zip(self.sources, towers, strict=True)}
         heads = pointing_heads(interface, {s.name: s.image_shape[1:] for s in self.sources})
+        pixel_head = FocusedPixelHead if options.focus else PixelHead
         self.pixel_heads = nn.ModuleDict(
-            {head.name: PixelHead(by_name[head.surface], options) for head in heads}
+            {head.name: pixel_head(by_name[head.surface], options) for head in heads}
         )
         if self.sources[0].kind == "image" and not interface.functions:
             for head in interface.heads:

@@ -12,7 +12,14 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 # Inside the package once installed, and beside it in a checkout.
 RECIPES = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 # Whoever sets one of these has feature layers in mind, which the best recipes do without.
-_ABOUT_LAYERS = {"screen_layers", "minimap_layers", "layout", "patch_size", "hidden_inputs"}
+_ABOUT_LAYERS = {
+    "screen_layers",
+    "minimap_layers",
+    "layout",
+    "patch_size",
+    "focus",
+    "hidden_inputs",
+}
 
 
 def _recipe(folder: object, name: object) -> dict[str, Any]:

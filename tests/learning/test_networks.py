@@ -98,9 +98,24 @@ def test_categories_are_one_hot_and_numbers_are_log_scaled():
     assert out.count_nonzero() == 6
 
 
-@pytest.mark.parametrize("size", [32, 21])
-def test_the_sparse_path_equals_the_dense_one_with_its_gradients(size, monkeypatch):
-    built = trainer("BuildMarines", **SMALL | {"screen_size": size}, minimap_layers=["camera"])
+def test_focus_can_aim_at_a_planes_centre_of_mass():
+    built = trainer("MoveToBeacon", **SMALL, focus=True, screen_layers=["selected"])
+    network, inputs = built.run.learner.network, {k: v[0] for k, v in collect(built).inputs.items()}
+    inputs["screen"][:] = 0
+    inputs["screen"][:, 0, 3, [10, 16]] = 1
+    network.body.pixel_heads["screen"].slopes.bias.data[:2] = -5  # falling outwards in x and y
+    head = [head.name for head in network.interface.heads].index("screen")
+    choices = torch.zeros(3, len(network.interface.heads), dtype=torch.int64)
+    assert divmod(int(network(inputs).policy.heads(choices)[head].probs()[0].argmax()), 20) == (
+        3,
+        13,
+    )
+
+
+@pytest.mark.parametrize(("size", "focus"), [(32, False), (21, True)])
+def test_the_sparse_path_equals_the_dense_one_with_its_gradients(size, focus, monkeypatch):
+    options = SMALL | {"screen_size": size, "focus": focus}
+    built = trainer("BuildMarines", **options, minimap_layers=["camera"])
     network = shake(built.run.learner.network)
     rollout, results = collect(built), []
     for share in (1.0, -1.0):

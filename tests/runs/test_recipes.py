@@ -6,6 +6,8 @@ import sc2agents
 from sc2agents.runs import recipes
 from sc2gym.spec import MINIGAMES
 
+SMALL = {"games": 2, "unroll": 4, "steps": 16, "eval_episodes": 0}
+
 
 def chosen(**given):
     config = recipes.resolve({"env": "DefeatRoaches"} | given)
@@ -15,8 +17,7 @@ def chosen(**given):
 @pytest.mark.parametrize("teacher", [None, "scripted"])
 @pytest.mark.parametrize("name", MINIGAMES)
 def test_the_best_recipes_train(tmp_path, name, teacher):
-    small = {"games": 2, "unroll": 4, "steps": 16, "eval_episodes": 0}
-    agent = sc2agents.train(name, teacher=teacher, out=tmp_path, **small)
+    agent = sc2agents.train(name, teacher=teacher, out=tmp_path, **SMALL)
     is_the_quick_run = (name, teacher) == ("MoveToBeacon", None)
     assert agent.config.network.network == ("compact" if is_the_quick_run else "relations")
     assert agent.train_steps >= 16
@@ -40,6 +41,13 @@ def test_the_best_recipes_train(tmp_path, name, teacher):
 )
 def test_the_best_recipe_gives_way_to_what_the_user_asks_for(given, expected):
     assert chosen(**given) == expected
+
+
+@pytest.mark.parametrize("name", ["layers_shards", "layers_roaches"])
+def test_the_feature_layer_agents_are_shown_no_units(tmp_path, name):
+    agent = sc2agents.train(config=recipes.RECIPES / f"{name}.yaml", out=tmp_path, **SMALL)
+    kinds = {item.kind for item in agent.network.interface.inputs}
+    assert "layers" in kinds and "units" not in kinds
 
 
 def test_naming_the_best_recipes_own_choices_changes_nothing():

@@ -78,6 +78,12 @@ def test_format_1_opens_and_resumes(tmp_path):
     assert read_metrics(run)[: len(rows)] == rows
 
 
+def test_a_stored_feature_layer_agent_still_decides_as_it_did(tmp_path):
+    episode = sc2agents.Episode(sc2agents.record(FIXTURES / "compact_v1.pt", tmp_path)[0])
+    assert episode["values"][0] == pytest.approx(-0.08105, abs=1e-4)
+    assert episode["probs/screen"][0].argmax() == 118
+
+
 class MakesAFolder:
     def __init__(self, path):
         self.path = path

@@ -40,7 +40,7 @@ def test_one_agent_plays_whichever_map_it_is_given():
 
 def test_a_recording_names_the_agent_and_its_teacher(cli, tmp_path):
     assert cli("record", "pretrained", "--env=DefeatRoaches", f"--out={tmp_path}")[0] == 0
-    meta = sc2agents.Episode(tmp_path / "episode_0.npz").meta
+    meta = sc2agents.Episode(next(tmp_path.iterdir())).meta
     assert (meta.agent, meta.teacher, meta.env) == ("pretrained", "scripted", "DefeatRoaches")
 
 

@@ -11,4 +11,4 @@ hidden_size: 64
 depth: 1
 value_weight: 2
 entropy_weight: 0.005
-steps: 10M
+steps: 4M

@@ -72,7 +72,7 @@ def tune(network: Network, bf16: bool | None, compiled: bool) -> None:
     """Set the precision and compile the body, in place. Neither changes what a checkpoint holds."""
     reuse_freed_memory()
     if bf16 is None:
-        # Elsewhere the casts cost more than the arithmetic saves.
+        # The lighter networks gain less, and in float32 they learn alike on every processor.
         bf16 = network.body.is_convolution_heavy and has_fast_bf16(network.device)
     network.bf16 = bf16
     if compiled and not any(map(shutil.which, ("c++", "g++", "clang++", "cl"))):

@@ -1,6 +1,8 @@
 """The command line: the only place with flags."""
 
+import atexit
 import contextlib
+import gc
 import logging
 import sys
 import textwrap
@@ -27,7 +29,9 @@ _HELP = ("-h", "-help", "--help", "--helpshort", "--helpfull")
 
 
 def main(argv: list[str] | None = None) -> NoReturn:
-    argv = sys.argv[1:] if argv is None else argv
+    if argv is None:  # the process is ours
+        argv = sys.argv[1:]
+        _collect_less_garbage()
     if not argv or argv[0] in (*_HELP, "help"):
         print(_overview())
     elif argv[0] in COMMANDS and set(argv) & set(_HELP):
@@ -35,6 +39,13 @@ def main(argv: list[str] | None = None) -> NoReturn:
     else:
         sys.exit(_run(argv[0], argv[1:]))
     sys.exit(0)
+
+
+def _collect_less_garbage() -> None:
+    """Importing torch and Numba makes a million lasting objects. By default Python searches them
+    for garbage again and again, and once more at exit, which costs every command seconds."""
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
 
 
 def _run(name: str, argv: list[str]) -> int:

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from harness import rate_of
 
-from sc2agents.devices import find_device, usable_cores
+from sc2agents.machine.devices import find_device, usable_cores
 
 FULLYCONV = {"network": "fullyconv", "screen_size": 64, "games": 256}
 DEFAULT = {"games": 4096}

@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from sc2agents import devices
+from sc2agents.machine import devices
 from sc2agents.runners.runner import Runner
 from sc2agents.runs import recipes
 from sc2agents.runs.folder import RunFolder
-from sc2agents.training import Trainer
+from sc2agents.training.trainer import Trainer
 
 
 @contextlib.contextmanager

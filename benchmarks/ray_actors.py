@@ -15,14 +15,14 @@ from pathlib import Path
 import torch
 
 import sc2agents
-from sc2agents import devices
+from sc2agents.cluster.actors import RayActors, pack
+from sc2agents.cluster.connection import connected
+from sc2agents.machine import devices
 from sc2agents.rollout import Rollout
-from sc2agents.runners.ray_actors import RayActors, pack
-from sc2agents.runners.ray_connection import connected
 from sc2agents.runs import recipes
 from sc2agents.runs.folder import RunFolder
 from sc2agents.runs.metrics import read_metrics
-from sc2agents.training import Trainer
+from sc2agents.training.trainer import Trainer
 
 REAL_STEPS_PER_SECOND = 200  # of one instance, as published
 TARGET_SCORE, TARGET_SHARE = 25, 0.7

@@ -18,8 +18,8 @@ import torch
 from harness import rate_of, started
 
 import sc2agents
-from sc2agents import devices
 from sc2agents.agents import TrainedAgent
+from sc2agents.machine import devices
 
 TARGET = 25
 # The best of each algorithm in benchmarks/stable_baselines.py.

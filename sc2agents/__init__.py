@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sc2agents.agents import Agent, load
-    from sc2agents.episodes import Episode
+    from sc2agents.datasets.episodes import Episode
     from sc2agents.errors import RunFailed
     from sc2agents.evaluation import Result, evaluate
     from sc2agents.offline.training import train_offline
     from sc2agents.replay.exporting import export
     from sc2agents.replay.recording import record
-    from sc2agents.training import train
+    from sc2agents.training.trainer import train
     from sc2gym import UsageError, __version__
 
 __all__ = [
@@ -32,7 +32,7 @@ __all__ = [
 # Imported on first use, so that `sc2agents --help` does not wait for torch.
 _HOMES = {
     "Agent": "sc2agents.agents",
-    "Episode": "sc2agents.episodes",
+    "Episode": "sc2agents.datasets.episodes",
     "Result": "sc2agents.evaluation",
     "RunFailed": "sc2agents.errors",
     "UsageError": "sc2gym",
@@ -41,7 +41,7 @@ _HOMES = {
     "export": "sc2agents.replay.exporting",
     "load": "sc2agents.agents",
     "record": "sc2agents.replay.recording",
-    "train": "sc2agents.training",
+    "train": "sc2agents.training.trainer",
     "train_offline": "sc2agents.offline.training",
 }
 

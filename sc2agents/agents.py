@@ -10,8 +10,9 @@ import gymnasium as gym
 import numpy as np
 import torch
 
-from sc2agents import devices, pretrained
-from sc2agents.environments import EnvFunction, EnvSource, VectorEnv, game_settings
+from sc2agents import pretrained
+from sc2agents.envs.environments import EnvFunction, EnvSource, VectorEnv, game_settings
+from sc2agents.machine import devices
 from sc2agents.networks.network import Output
 from sc2agents.networks.support import Support
 from sc2agents.rollout import Inputs
@@ -46,15 +47,16 @@ class Agent(abc.ABC):
 
     def make_env(self, **options: Any) -> gym.Env[Any, Any]:
         """The environment that this agent plays. `options`, such as render_mode, go to it."""
-        return self._source().make(**options)
+        return self.source().make(**options)
 
-    def _source(self) -> EnvSource:
+    def source(self) -> EnvSource:
+        """The way to make what it plays, singly or in batches."""
         return self.config.source(self._function)
 
-    def _check(self, envs: VectorEnv) -> None:  # noqa: B027
+    def check_fits(self, envs: VectorEnv) -> None:  # noqa: B027
         """Refuse an environment that this agent cannot play."""
 
-    def _move_to(self, env: str | EnvFunction | None, backend: str | None) -> None:
+    def move_to(self, env: str | EnvFunction | None, backend: str | None) -> None:
         """Play `env` on `backend` from now on, with the same settings where they apply."""
         changes: dict[str, Any] = {"backend": backend} if backend else {}
         if env is not None:
@@ -92,7 +94,7 @@ class TrainedAgent(Agent):
     def act(self, observation: Any, greedy: bool = False) -> Any:
         """Samples from the policy, unless `greedy`. An agent that learned action values always
         takes the best."""
-        return self._decide(observation, greedy)[0]
+        return self.decide(observation, greedy)[0]
 
     def reset(self, games: Array | None = None) -> None:
         if games is None or not self.network.state_size or not len(self._state):
@@ -105,7 +107,7 @@ class TrainedAgent(Agent):
         self._generator = torch.Generator(self.network.device).manual_seed(seed)
 
     @torch.inference_mode()
-    def _decide(self, observation: Any, greedy: bool) -> tuple[Any, torch.Tensor, Output]:
+    def decide(self, observation: Any, greedy: bool) -> tuple[Any, torch.Tensor, Output]:
         """The environment's action, the [B, heads] choices behind it, and the network's output."""
         network, interface = self.network, self.network.interface
         batched = interface.is_batch(observation)
@@ -120,7 +122,7 @@ class TrainedAgent(Agent):
                 )
             self._state = network.initial_state(games)
         never = torch.zeros(1, games, dtype=torch.bool, device=network.device)
-        output = self._supported(network(inputs, self._state, never), inputs)
+        output = self.supported(network(inputs, self._state, never), inputs)
         self._state, policy = output.state, output.policy
         choices = (
             policy.mode() if greedy or self._always_greedy else policy.sample(self._generator)[0]
@@ -128,13 +130,13 @@ class TrainedAgent(Agent):
         actions = interface.to_env(choices.cpu().numpy())
         return actions if batched else actions[0], choices, output
 
-    def _supported(self, output: Output, inputs: Inputs) -> Output:
+    def supported(self, output: Output, inputs: Inputs) -> Output:
         """An agent that learned from a log keeps to the actions that the log supports."""
         if self._support is None:
             return output
         return output._replace(policy=self._support(output.policy, inputs))
 
-    def _check(self, envs: VectorEnv) -> None:
+    def check_fits(self, envs: VectorEnv) -> None:
         interface = self.network.interface
         # Where the agent has learned its layout and functions, the environment need not imply them.
         known: dict[str, Any] = {"functions": interface.functions or None}
@@ -154,11 +156,11 @@ class PretrainedAgent(TrainedAgent):
         self._file = pretrained.file_for(env)
         super().__init__(pretrained.NAME, Checkpoint.load(self._file), device)
 
-    def _move_to(self, env: str | EnvFunction | None, backend: str | None) -> None:
+    def move_to(self, env: str | EnvFunction | None, backend: str | None) -> None:
         backend = backend or self.config.run.backend
         if isinstance(env, str) and pretrained.file_for(env) != self._file:
             PretrainedAgent.__init__(self, env, str(self.network.device))
-        super()._move_to(env, backend)
+        super().move_to(env, backend)
 
 
 class RandomAgent(Agent):
@@ -188,7 +190,7 @@ class RandomAgent(Agent):
     def seed(self, seed: int) -> None:
         self._random = np.random.default_rng(seed)
 
-    def _check(self, envs: VectorEnv) -> None:
+    def check_fits(self, envs: VectorEnv) -> None:
         self._spaces = envs.single_observation_space, envs.single_action_space
 
 
@@ -216,7 +218,7 @@ class ScriptedAgent(Agent):
             on_refusal.pop_all()
         return env
 
-    def _check(self, envs: VectorEnv) -> None:
+    def check_fits(self, envs: VectorEnv) -> None:
         self._adapt(game_settings(envs), envs.single_action_space)
 
     def _adapt(self, settings: object, actions: gym.Space[Any]) -> None:
@@ -230,11 +232,11 @@ class ScriptedAgent(Agent):
         else:
             self._player = scripted.MoveOnlyPlayer(settings, actions)
 
-    def _move_to(self, env: str | EnvFunction | None, backend: str | None) -> None:
-        super()._move_to(env, backend)
+    def move_to(self, env: str | EnvFunction | None, backend: str | None) -> None:
+        super().move_to(env, backend)
         self._player = None
         self.config = self.config.changed(unit_list=None, clock=None)
-        source = self._source()
+        source = self.source()
         if source.map_name and not source.is_move_only:
             self.config = self.config.changed(**scripted.needs(source.map_name))
 
@@ -267,7 +269,7 @@ def load(
         loaded = PretrainedAgent(env, device)
     else:
         loaded = TrainedAgent(str(agent), find_checkpoint(agent), device)
-    loaded._move_to(env, backend)
+    loaded.move_to(env, backend)
     return loaded
 
 

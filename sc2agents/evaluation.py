@@ -12,7 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 from sc2agents.agents import Agent, load
-from sc2agents.environments import EnvFunction, VectorEnv, backend_of, game_settings
+from sc2agents.envs.environments import EnvFunction, VectorEnv, backend_of, game_settings
 from sc2agents.errors import RunFailed
 from sc2agents.runners.collector import faults_in
 from sc2gym.errors import check_integer
@@ -85,7 +85,7 @@ def evaluate(
     episodes = check_integer("episodes", episodes, 1, MAX_EPISODES)
     seed = check_integer("seed", seed, 0, 2**63 - 1)
     player = prepared(agent, env, backend, seed)
-    source = player._source()
+    source = player.source()
     if player.config.run.backend == "sc2":
         from sc2gym.game import default_game_count
 
@@ -94,7 +94,7 @@ def evaluate(
         games = _SIMULATED_GAMES if source.is_game else _OTHER_GAMES
 
     with contextlib.closing(source.make_vec(min(games, episodes))) as envs:
-        player._check(envs)
+        player.check_fits(envs)
         with tqdm(total=episodes, unit="episode", leave=False, disable=not progress or None) as bar:
             scores, faults = _play(player, envs, episodes, seed, greedy, bar)
         settings = game_settings(envs)
@@ -119,7 +119,7 @@ def prepared(
     """A seeded agent for `env` that starts afresh. The caller's own is left as it was."""
     if isinstance(agent, Agent):
         player = copy.copy(agent)
-        player._move_to(env, backend)
+        player.move_to(env, backend)
     else:
         player = load(agent, env=env, backend=backend)
     player.seed(seed)

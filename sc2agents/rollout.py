@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sc2agents.interface import Interface
+from sc2agents.envs.interface import Interface
 
 Inputs = dict[str, Tensor]
 

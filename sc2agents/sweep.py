@@ -15,19 +15,19 @@ from typing import Any
 
 import pydantic
 
-from sc2agents import devices
 from sc2agents.agents import find_checkpoint
+from sc2agents.cluster.connection import connected
 from sc2agents.errors import Interrupted, RunFailed
 from sc2agents.files import check_format, write_atomically
+from sc2agents.machine import devices
+from sc2agents.machine.child import SPAWN, start_child
 from sc2agents.methods import METHODS
-from sc2agents.runners.child import SPAWN, start_child
-from sc2agents.runners.ray_connection import connected
 from sc2agents.runs import recipes
 from sc2agents.runs.config import Config, MachineOptions
 from sc2agents.runs.config_file import read_options
 from sc2agents.runs.folder import RunFolder
-from sc2agents.topology import Topology
-from sc2agents.training import probe, train
+from sc2agents.training.topology import Topology
+from sc2agents.training.trainer import probe, train
 from sc2gym.errors import UsageError, check_choice, check_integer
 
 __all__ = ["sweep"]
@@ -144,7 +144,7 @@ def _launcher(plans: list[Config], cores: int | None) -> Iterator[tuple[Launcher
     if machine.device not in ("auto", "cpu", "cuda"):
         raise UsageError(f"Ray chooses each run's GPU. Use cpu or cuda, not {machine.device!r}.")
     with connected(machine.ray):
-        from sc2agents.runners.ray_jobs import OnRay
+        from sc2agents.cluster.jobs import OnRay
 
         weights = pickle.dumps(find_checkpoint(init, plans[0].run.env)) if init else None
         cluster = OnRay(cores, machine.device == "cuda", weights)

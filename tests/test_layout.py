@@ -19,18 +19,19 @@ ROWS = {
         "envs",
     ],
     "sc2agents": [
-        "errors options files interface layouts distributions returns losses environments pages",
-        "muon",
-        "spaces rollout optimiser episodes",
+        "errors options files distributions returns losses pages",
+        "muon envs",
+        "rollout optimiser",
         "networks datasets",
-        "learner action_values replay_buffer devices",
-        "algorithms runners",
-        "methods",
+        "learner action_values",
+        "algorithms machine",
+        "runners",
+        "methods cluster",
         "runs",
         "pretrained",
-        "topology teaching loop agents",
+        "agents",
         "evaluation",
-        "replay doctor",
+        "replay",
         "training",
         "offline sweep",
         "compare",
@@ -88,3 +89,7 @@ def test_setup_lists_every_package():
     setup.read(ROOT / "setup.cfg")
     found = {".".join(path.parent.relative_to(ROOT).parts) for path in SOURCES}
     assert set(setup["options"]["packages"].split()) == found | {"sc2agents.configs"}
+
+
+def test_the_top_of_the_package_stays_a_syllabus():
+    assert len(list((ROOT / "sc2agents").glob("*.py"))) <= 22

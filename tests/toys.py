@@ -8,7 +8,7 @@ from gymnasium import spaces
 from sc2agents.runners.collector import Collector, Decider
 from sc2agents.runs import recipes
 from sc2agents.runs.folder import RunFolder
-from sc2agents.training import Trainer
+from sc2agents.training.trainer import Trainer
 
 QUIET = {"progress": False, "threads": 1, "device": "cpu"}
 

@@ -8,11 +8,11 @@ from pydantic import Field
 from torch import Tensor
 
 from sc2agents.action_values import action_values
+from sc2agents.algorithms.replay_buffer import ReplayBuffer, Transitions
 from sc2agents.learner import Learner, LearnerOptions, Statistics
 from sc2agents.networks.network import Network
 from sc2agents.optimiser import Optimiser
 from sc2agents.options import Count
-from sc2agents.replay_buffer import ReplayBuffer, Transitions
 from sc2agents.rollout import Rollout
 from sc2gym.errors import UsageError
 

@@ -12,7 +12,7 @@ def _define_flags(values: Flags) -> None:
 
 
 def _run(arguments: list[str], values: Flags) -> int:
-    from sc2agents.doctor import doctor
+    from sc2agents.cli.checkup import doctor
 
     return doctor(**given(values, "episodes", "env"))
 

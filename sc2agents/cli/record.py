@@ -26,7 +26,7 @@ def _run(arguments: list[str], values: Flags) -> None:
 
     if not values.out:
         raise UsageError("record needs a folder for the episodes, such as --out=episodes.")
-    from sc2agents.episodes import Episode
+    from sc2agents.datasets.episodes import Episode
     from sc2agents.replay.recording import record
 
     options = given(values, "out", "episodes", "seed", "env", "backend", "greedy")

@@ -30,7 +30,7 @@ def _define_flags(values: Flags) -> None:
 
 def _run(arguments: list[str], values: Flags) -> None:
     from sc2agents.runs.folder import RunFolder
-    from sc2agents.training import train
+    from sc2agents.training.trainer import train
     from sc2gym import UsageError
 
     options = settings(values)

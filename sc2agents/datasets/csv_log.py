@@ -10,7 +10,7 @@ from sc2agents.datasets.columns import Columns, known_name
 from sc2agents.datasets.dataset import Dataset, steps_within
 from sc2agents.datasets.summary import listed
 from sc2agents.datasets.table import Table
-from sc2agents.spaces import describe
+from sc2agents.envs.spaces import describe
 from sc2gym.batch import Array
 from sc2gym.errors import UsageError
 

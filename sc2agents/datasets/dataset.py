@@ -6,7 +6,7 @@ import zlib
 
 import numpy as np
 
-from sc2agents.interface import Interface
+from sc2agents.envs.interface import Interface
 from sc2gym.batch import Array
 
 

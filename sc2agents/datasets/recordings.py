@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from sc2agents.datasets.dataset import Dataset
-from sc2agents.episodes import Episode, episode_paths
-from sc2agents.interface import Interface
+from sc2agents.datasets.episodes import Episode, episode_paths
+from sc2agents.envs.interface import Interface
 from sc2gym import spec
 from sc2gym.batch import Array
 from sc2gym.errors import UsageError

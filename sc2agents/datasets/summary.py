@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from sc2agents.datasets.dataset import Dataset
-from sc2agents.interface import Head
+from sc2agents.envs.interface import Head
 from sc2gym.batch import Array
 
 _MOST_SHOWN = 100

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import torch
 
-from sc2agents.interface import Interface
+from sc2agents.envs.interface import Interface
 from sc2agents.networks.body import Body, NetworkOptions
 from sc2agents.networks.compact import Compact
 from sc2agents.networks.mlp import MLP

@@ -6,7 +6,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from sc2agents.distributions import Distribution
-from sc2agents.interface import Head, InputKind, Interface
+from sc2agents.envs.interface import Head, InputKind, Interface
 from sc2agents.options import Names, Options
 from sc2agents.rollout import Inputs
 from sc2gym.errors import UsageError

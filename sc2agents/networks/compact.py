@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sc2agents.distributions import Categorical
-from sc2agents.interface import Head, Input, Interface
+from sc2agents.envs.interface import Head, Input, Interface
 from sc2agents.networks.body import (
     Body,
     Encoding,

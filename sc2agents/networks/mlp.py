@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from sc2agents.interface import Interface
+from sc2agents.envs.interface import Interface
 from sc2agents.networks.body import Body, Encoding, NetworkOptions, initialised, refuse_unread
 from sc2agents.networks.vectors import Vectors
 from sc2agents.rollout import Inputs

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from sc2agents.distributions import Categorical, Distribution, Policy
-from sc2agents.interface import Head, Interface
+from sc2agents.envs.interface import Head, Interface
 from sc2agents.losses import live_mean
 from sc2agents.networks.body import Body, NetworkOptions, initialised
 from sc2agents.networks.cores import LSTM

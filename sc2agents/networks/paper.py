@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from sc2agents.distributions import Categorical
-from sc2agents.interface import Head, Input, Interface
+from sc2agents.envs.interface import Head, Input, Interface
 from sc2agents.networks.body import (
     Body,
     Encoding,

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sc2agents.interface import Input
+from sc2agents.envs.interface import Input
 from sc2gym import spec
 
 _MOST_ONE_HOT = 17

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sc2agents.distributions import IMPOSSIBLE, Categorical, Distribution, Grid, Pointer
-from sc2agents.interface import Head, Interface
+from sc2agents.envs.interface import Head, Interface
 from sc2agents.networks import unit_features
 from sc2agents.networks.body import Body, Encoding, NetworkOptions, initialised, unit_list_of
 from sc2agents.networks.planes import classes_of, unit_classes

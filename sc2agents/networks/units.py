@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from sc2agents.distributions import Categorical, Grid, Pointer
-from sc2agents.interface import Head, Interface
+from sc2agents.envs.interface import Head, Interface
 from sc2agents.networks import unit_features
 from sc2agents.networks.body import Body, Encoding, NetworkOptions, initialised, unit_list_of
 from sc2agents.networks.planes import unit_classes

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sc2agents.interface import Input, Interface
+from sc2agents.envs.interface import Input, Interface
 from sc2agents.rollout import Inputs
 from sc2gym.batch import Array
 

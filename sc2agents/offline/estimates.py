@@ -55,7 +55,7 @@ class Estimates:
 
 
 def _policy(agent: TrainedAgent, inputs: Inputs) -> Policy:
-    return agent._supported(agent.network(inputs), inputs).policy
+    return agent.supported(agent.network(inputs), inputs).policy
 
 
 @torch.no_grad()

@@ -9,9 +9,9 @@ from sc2agents.algorithms.logged import LoggedOptions
 from sc2agents.datasets import recordings
 from sc2agents.datasets.csv_log import read_csv
 from sc2agents.datasets.dataset import Dataset
-from sc2agents.environments import EnvFunction
-from sc2agents.episodes import Episode
-from sc2agents.interface import Interface
+from sc2agents.datasets.episodes import Episode
+from sc2agents.envs.environments import EnvFunction
+from sc2agents.envs.interface import Interface
 from sc2agents.networks import UNIT_NETWORKS
 from sc2agents.runs.config import Config, GameOptions, InterfaceOptions
 from sc2gym.errors import UsageError

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from sc2agents import devices
 from sc2agents.agents import Agent, TrainedAgent
 from sc2agents.algorithms.logged import LoggedLearner, LoggedOptions
 from sc2agents.datasets.summary import summary, warnings_about
-from sc2agents.environments import EnvFunction, function_name
+from sc2agents.envs.environments import EnvFunction, function_name
 from sc2agents.files import write_atomically, writing
-from sc2agents.loop import Run, run_to_end
+from sc2agents.machine import devices
 from sc2agents.networks import build_network, default_network
 from sc2agents.networks.vectors import standardise
 from sc2agents.offline.estimates import estimate
@@ -23,7 +22,8 @@ from sc2agents.offline.validation import Choice, Split, ValidatingRunner
 from sc2agents.optimiser import Optimiser
 from sc2agents.runs.checkpoint import Checkpoint
 from sc2agents.runs.folder import RunFolder
-from sc2agents.training import check_resumable, given_options, new_folder
+from sc2agents.training.loop import Run, run_to_end
+from sc2agents.training.trainer import check_resumable, given_options, new_folder
 from sc2gym.errors import UsageError
 from sc2gym.games import check_memory
 

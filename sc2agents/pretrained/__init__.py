@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sc2agents.environments import EnvFunction, EnvSource
+from sc2agents.envs.environments import EnvFunction, EnvSource
 from sc2agents.runs.folder import RunFolder
 from sc2gym.errors import UsageError
 from sc2gym.spec import MINIGAMES

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sc2agents.episodes import Meta
+from sc2agents.datasets.episodes import Meta
 from sc2gym import spec
 from sc2gym.batch import Array
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sc2agents.episodes import Episode, episode_paths, replacing
+from sc2agents.datasets.episodes import Episode, episode_paths, replacing
 from sc2agents.replay import video
 from sc2agents.replay.page import write_html
 from sc2gym.errors import UsageError, check_integer

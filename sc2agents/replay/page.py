@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sc2agents.episodes import Episode
+from sc2agents.datasets.episodes import Episode
 from sc2agents.pages import BACKENDS, write_page
 from sc2agents.replay.calls import describe
 from sc2agents.replay.tracks import HEAT_LEVELS, Inputs, Note, Policy, Tracks, plain

@@ -12,14 +12,14 @@ import numpy as np
 from tqdm import tqdm
 
 from sc2agents.agents import Agent, TrainedAgent
-from sc2agents.environments import EnvFunction, VectorEnv, backend_of, game_settings, innermost
-from sc2agents.episodes import MAX_STEPS, EpisodeWriter, Meta, Part
+from sc2agents.datasets.episodes import MAX_STEPS, EpisodeWriter, Meta, Part
+from sc2agents.envs.environments import EnvFunction, VectorEnv, backend_of, game_settings, innermost
+from sc2agents.envs.spaces import leaves_of
 from sc2agents.errors import RunFailed
 from sc2agents.evaluation import MAX_EPISODES, MOST_FAULTS_IN_A_ROW, prepared
 from sc2agents.files import writing
 from sc2agents.replay import thoughts
 from sc2agents.runners.collector import faults_in
-from sc2agents.spaces import leaves_of
 from sc2gym.errors import UsageError, check_integer
 from sc2gym.spaces import FeatureLayers, FunctionCalls, Pixel, Point
 from sc2gym.version import VERSION
@@ -49,8 +49,8 @@ def record(
         for number in range(seed, seed + episodes)
     }
     player = prepared(agent, env, backend, seed)
-    with contextlib.closing(player._source().make_vec(1)) as envs:
-        player._check(envs)
+    with contextlib.closing(player.source().make_vec(1)) as envs:
+        player.check_fits(envs)
         with writing(paths[seed]):
             taken = next((path for path in paths.values() if path.exists()), None)
         if taken:
@@ -63,7 +63,7 @@ def record(
 
 
 def _describe(agent: Agent, envs: VectorEnv, greedy: bool) -> Meta:
-    settings, source = game_settings(envs), agent._source()
+    settings, source = game_settings(envs), agent.source()
     is_scripted = agent.name == "scripted" and not isinstance(agent, TrainedAgent)
     parts = {
         "/".join(["observations", *map(str, path)]): (

@@ -21,7 +21,7 @@ def act(
 ) -> tuple[Any, dict[str, Any]]:
     """For a batch of one observation: the batch of one action, and what lay behind it."""
     if isinstance(agent, TrainedAgent):
-        actions, choices, output = agent._decide(observations, greedy)
+        actions, choices, output = agent.decide(observations, greedy)
         return actions, _of_network(agent, choices, output, greedy)
     actions = agent.act(observations, greedy)
     if isinstance(agent, RandomAgent) and (ways := _ways_to_act(space, observations, actions)):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sc2agents.episodes import Episode, Part
+from sc2agents.datasets.episodes import Episode, Part
 from sc2gym import spec
 from sc2gym.batch import Array
 

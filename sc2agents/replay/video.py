@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 from PIL import GifImagePlugin, Image, ImageColor
 
-from sc2agents.episodes import Episode
+from sc2agents.datasets.episodes import Episode
 from sc2agents.replay.calls import describe
 from sc2gym import sprites
 from sc2gym.batch import Array

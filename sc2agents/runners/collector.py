@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sc2agents.environments import EnvSource, episode_loops, game_settings
-from sc2agents.interface import Interface
+from sc2agents.envs.environments import EnvSource, episode_loops, game_settings
+from sc2agents.envs.interface import Interface
 from sc2agents.networks.network import Network
 from sc2agents.rollout import Inputs, Rollout, send
 from sc2gym.batch import Array

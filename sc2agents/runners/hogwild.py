@@ -8,12 +8,12 @@ from typing import Any
 import torch
 
 from sc2agents.learner import Learner
+from sc2agents.machine.pool import Line, Pool
+from sc2agents.machine.sharing import copy_weights, share
 from sc2agents.networks.network import Network
 from sc2agents.optimiser import Optimiser
 from sc2agents.runners.collector import Collector, Decider, Plan
-from sc2agents.runners.pool import Line, Pool
 from sc2agents.runners.runner import Report
-from sc2agents.runners.sharing import copy_weights, share
 
 MakeLearner = Callable[[Network, Optimiser], Learner[Any]]
 

@@ -7,11 +7,11 @@ import functools
 import torch
 from torch import Tensor
 
+from sc2agents.machine.pool import Line, Pool
+from sc2agents.machine.sharing import copy_weights, share
 from sc2agents.networks.network import Network
 from sc2agents.rollout import Inputs, Rollout
 from sc2agents.runners.collector import Collector, Decider, Decision, Plan
-from sc2agents.runners.pool import Line, Pool
-from sc2agents.runners.sharing import copy_weights, share
 
 _DECIDE, _FILLED = "decide", "filled"
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sc2agents.environments import game_settings
+from sc2agents.envs.environments import game_settings
 from sc2agents.learner import Learner
 from sc2agents.rollout import Inputs
 from sc2agents.runners.collector import Collector, Decider, Decision, Plan

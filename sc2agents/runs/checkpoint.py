@@ -10,9 +10,9 @@ import pydantic
 import torch
 from torch import Tensor
 
+from sc2agents.envs.interface import Interface
 from sc2agents.errors import Diverged
 from sc2agents.files import check_format, write_atomically
-from sc2agents.interface import Interface
 from sc2agents.networks import build_network
 from sc2agents.networks.network import Network
 from sc2agents.runs.config import Config

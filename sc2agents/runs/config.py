@@ -8,13 +8,13 @@ from typing import Any, Literal
 import pydantic
 from pydantic import Field, JsonValue
 
-from sc2agents.environments import EnvFunction, EnvSource, VectorEnv, episode_loops
-from sc2agents.interface import Interface
+from sc2agents.envs.environments import EnvFunction, EnvSource, VectorEnv, episode_loops
+from sc2agents.envs.interface import Interface
+from sc2agents.envs.spaces import describe
 from sc2agents.learner import LearnerOptions
 from sc2agents.methods import METHODS, OFFLINE_METHODS, Method
 from sc2agents.networks.body import NetworkOptions
 from sc2agents.options import Count, Names, Options
-from sc2agents.spaces import describe
 from sc2gym import spec
 from sc2gym.batch import MAX_GAMES, Settings
 from sc2gym.errors import UsageError, check_choice, unknown

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sc2agents.environments import EnvFunction, EnvSource
+from sc2agents.envs.environments import EnvFunction, EnvSource
 from sc2agents.runs.config import Config, GameOptions, InterfaceOptions, RunOptions
 from sc2agents.runs.config_file import read_options
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from sc2agents.runners.ray_nodes import own_node
+from sc2agents.cluster.nodes import own_node
 
 ROOT = Path(__file__).resolve().parents[2]
 _NODE = {"num_cpus": 1, "resources": {"TPU": 0}, "object_store_memory": 80 * 2**20}

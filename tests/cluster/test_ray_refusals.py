@@ -7,7 +7,7 @@ import gymnasium as gym
 import pytest
 
 import sc2agents
-from sc2agents.runners.ray_connection import connected
+from sc2agents.cluster.connection import connected
 from sc2gym.errors import UsageError
 
 
@@ -72,5 +72,5 @@ def test_what_a_cluster_cannot_do(cluster, refused, monkeypatch):
         refused("cannot be sent to Ray's nodes", lambda: lock, ray="auto")
         refused("Ray node .* No module named 'only_on_the_driver'", lambda: only_here, ray="auto")
         refused("nodes .* differ in", differs_by_node, ray="auto")
-        monkeypatch.setattr("sc2agents.runners.ray_cluster.VERSION", "0.0.1")
+        monkeypatch.setattr("sc2agents.cluster.tasks.VERSION", "0.0.1")
         refused(f"node .* has sc2agents {sc2agents.__version__}, but .* 0.0.1", ray="auto")

@@ -12,7 +12,7 @@ from sc2gym.errors import UsageError
 
 pytest.importorskip("ray")
 
-from sc2agents.runners import ray_jobs
+from sc2agents.cluster import jobs
 
 
 def test_a_sweep_gathers_its_runs_through_a_lost_node_and_an_interruption(
@@ -23,7 +23,7 @@ def test_a_sweep_gathers_its_runs_through_a_lost_node_and_an_interruption(
     options = {"out": out, "ray": cluster.address, "init": start.name, "eval_episodes": 1}
     options |= {"steps": "1B", "checkpoint_seconds": 0.2}
 
-    def write_folder(folder, files, write_folder=ray_jobs.write_folder):
+    def write_folder(folder, files, write_folder=jobs.write_folder):
         write_folder(folder, files)
         checkpoint = RunFolder(folder).latest()
         saved[folder] = checkpoint.counters.steps if checkpoint else 0
@@ -34,7 +34,7 @@ def test_a_sweep_gathers_its_runs_through_a_lost_node_and_an_interruption(
             raise KeyboardInterrupt
 
     interruptions = []
-    monkeypatch.setattr(ray_jobs, "write_folder", write_folder)
+    monkeypatch.setattr(jobs, "write_folder", write_folder)
     with pytest.raises(Interrupted, match="Run the same command"):
         sweep("CartPole-v1", "a2c", 2, **options)
     monkeypatch.undo()
@@ -61,7 +61,7 @@ def test_a_sweep_gathers_its_runs_through_a_lost_node_and_an_interruption(
 
 
 def test_a_sweep_that_the_cluster_can_never_run(cluster, tmp_path):
-    from sc2agents.runners.ray_connection import connected
+    from sc2agents.cluster.connection import connected
 
     with connected(cluster.address):
         for message, options in {
@@ -79,11 +79,11 @@ def test_a_sweep_that_the_cluster_can_never_run(cluster, tmp_path):
 def test_a_copy_gets_its_status_last_and_loses_only_old_checkpoints(tmp_path):
     names = ["metrics.jsonl", "checkpoints/step_2.pt", "checkpoints/step_3.pt", "run.json"]
     files = {name: name.encode() for name in names}
-    ray_jobs.write_folder(tmp_path / "node", files | {".lock": b""})
-    ray_jobs.write_folder(tmp_path / "driver", {"checkpoints/step_1.pt": b"", "notes.txt": b"mine"})
+    jobs.write_folder(tmp_path / "node", files | {".lock": b""})
+    jobs.write_folder(tmp_path / "driver", {"checkpoints/step_1.pt": b"", "notes.txt": b"mine"})
 
-    copy = ray_jobs.read_folder(tmp_path / "node")
+    copy = jobs.read_folder(tmp_path / "node")
     assert list(copy) == names
-    ray_jobs.write_folder(tmp_path / "driver", copy)
-    ray_jobs.write_folder(tmp_path / "driver", {})
-    assert ray_jobs.read_folder(tmp_path / "driver") == files | {"notes.txt": b"mine"}
+    jobs.write_folder(tmp_path / "driver", copy)
+    jobs.write_folder(tmp_path / "driver", {})
+    assert jobs.read_folder(tmp_path / "driver") == files | {"notes.txt": b"mine"}

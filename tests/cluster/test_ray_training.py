@@ -14,8 +14,8 @@ from sc2gym.errors import UsageError
 
 ray = pytest.importorskip("ray")
 
+from sc2agents.cluster import actors as ray_actors  # noqa: E402
 from sc2agents.rollout import Rollout  # noqa: E402
-from sc2agents.runners import ray_actors  # noqa: E402
 
 EPISODE = 5
 
@@ -154,7 +154,7 @@ def test_only_the_nodes_that_play_need_the_game(cluster, tmp_path):
 
 
 def test_a_run_that_gets_no_cpu_stops_and_can_be_resumed(cluster, tmp_path, monkeypatch):
-    from sc2agents.runners.ray_connection import connected
+    from sc2agents.cluster.connection import connected
 
     monkeypatch.setattr(ray_actors, "_PLACING_SECONDS", 0)
     with connected(cluster.address):

@@ -4,7 +4,7 @@ import fake_game
 import pytest
 
 from sc2agents import cli
-from sc2agents.doctor import doctor
+from sc2agents.cli.checkup import doctor
 from sc2gym import spec
 
 

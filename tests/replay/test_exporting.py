@@ -11,8 +11,9 @@ from hypothesis import strategies
 from PIL import Image, ImageSequence
 
 import sc2agents
-from sc2agents import Episode, UsageError, episodes
+from sc2agents import Episode, UsageError
 from sc2agents.cli import main
+from sc2agents.datasets import episodes
 from sc2agents.replay import video
 from sc2agents.replay.calls import describe
 

@@ -13,7 +13,7 @@ from PIL import Image, ImageColor
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import sc2agents
-from sc2agents.replay import clips
+from sc2agents.training import clips
 from sc2gym import sprites, window
 from sc2gym.spec import Owner
 

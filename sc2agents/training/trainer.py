@@ -12,16 +12,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from sc2agents import devices, teaching
 from sc2agents.agents import Agent, TrainedAgent, find_checkpoint
-from sc2agents.environments import EnvFunction, EnvSource, backend_of, game_settings
+from sc2agents.envs.environments import EnvFunction, EnvSource, backend_of, game_settings
+from sc2agents.envs.interface import Interface
 from sc2agents.evaluation import evaluate
-from sc2agents.interface import Interface
-from sc2agents.loop import Run, run_to_end
+from sc2agents.machine import devices
 from sc2agents.methods import METHODS
 from sc2agents.networks import build_network, default_network
 from sc2agents.optimiser import Optimiser
-from sc2agents.replay.clips import Clips
 from sc2agents.runners.collector import Plan
 from sc2agents.runners.runner import Runner
 from sc2agents.runs import recipes
@@ -29,7 +27,10 @@ from sc2agents.runs.checkpoint import Checkpoint
 from sc2agents.runs.config import Config, GameOptions, InterfaceOptions, MachineOptions
 from sc2agents.runs.config_file import read_options
 from sc2agents.runs.folder import RunFolder
-from sc2agents.topology import Topology, cluster_of
+from sc2agents.training import teaching
+from sc2agents.training.clips import Clips
+from sc2agents.training.loop import Run, run_to_end
+from sc2agents.training.topology import Topology, cluster_of
 from sc2gym.batch import Settings
 from sc2gym.errors import UsageError
 
@@ -180,7 +181,7 @@ class Trainer:
         with devices.computing_with(self.topology.threads):
             run_to_end(run, self._start_runner, progress, [Clips(self.plan.source, run)])
             agent = TrainedAgent(str(run.folder.path), run.checkpoint(), function=self.function)
-            agent._move_to(self.function or run.config.run.env, None)
+            agent.move_to(self.function or run.config.run.env, None)
             run.set_status("finished", evaluation=None)
             if episodes := self._final_episodes():
                 score = functools.partial(evaluate, agent, episodes, progress=progress)
@@ -212,10 +213,10 @@ def probe(config: Config, source: EnvSource) -> tuple[Interface, Settings | None
     """The interface, settings and backend, as found on every machine that will play."""
     if config.machine.ray is None:
         return _probe_here(config, source)
-    from sc2agents.runners import ray_cluster
+    from sc2agents.cluster import tasks
 
     question = functools.partial(_probe_here, config, source)
-    return ray_cluster.agreed(question, f"what {source.name} is")
+    return tasks.agreed(question, f"what {source.name} is")
 
 
 def _probe_here(config: Config, source: EnvSource) -> tuple[Interface, Settings | None, str]:

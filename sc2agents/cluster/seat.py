@@ -11,7 +11,7 @@ from typing import Any
 
 import ray
 
-from sc2agents.runners import ray_cluster
+from sc2agents.cluster import tasks
 from sc2gym.version import VERSION
 
 # Ray restarts nothing itself: a new life must be counted, and must play new games.
@@ -24,7 +24,7 @@ class Seat:
 
     def start(self, build: bytes, index: int, life: int, drivers_version: str) -> None:
         """Unpickled, `build(index, life, on_step)` makes the player."""
-        ray_cluster.check_version(VERSION, drivers_version)  # its node may have joined late
+        tasks.check_version(VERSION, drivers_version)  # its node may have joined late
         self._note_step()
         self.player = pickle.loads(build)(index, life, self._note_step)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from sc2agents.algorithms.bc import BC, BCOptions
-from sc2agents.environments import EnvFunction
+from sc2agents.envs.environments import EnvFunction
 from sc2agents.learner import Learner
 from sc2agents.networks import UNIT_NETWORKS
 from sc2agents.runners.collector import Plan

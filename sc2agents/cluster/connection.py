@@ -8,8 +8,8 @@ import urllib.parse
 from collections.abc import Iterator
 from typing import Any
 
-from sc2agents import devices
-from sc2agents.runners.ray_nodes import keeping_to_loopback, own_node
+from sc2agents.cluster.nodes import keeping_to_loopback, own_node
+from sc2agents.machine import devices
 from sc2gym.errors import UsageError
 
 _PATIENCE_SECONDS = 5

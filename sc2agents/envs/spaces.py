@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sc2agents.interface import Head, Input, InputKind, Interface
-from sc2agents.layouts import resolve_layout
+from sc2agents.envs.interface import Head, Input, InputKind, Interface
+from sc2agents.envs.layouts import resolve_layout
 from sc2gym import spec
 from sc2gym.errors import UsageError, check_choice
 from sc2gym.spaces import FeatureLayers, FunctionCalls, Pixel, Point, UnitList

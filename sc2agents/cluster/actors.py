@@ -14,14 +14,14 @@ import torch
 from ray.exceptions import RayError, RayTaskError
 from torch import Tensor
 
-from sc2agents import devices
+from sc2agents.cluster import tasks
+from sc2agents.cluster.seat import RemoteSeat
 from sc2agents.errors import RunFailed
+from sc2agents.machine import devices
+from sc2agents.machine.pool import POLL_SECONDS, Losses
 from sc2agents.networks.network import Network
 from sc2agents.rollout import Rollout
-from sc2agents.runners import ray_cluster
 from sc2agents.runners.collector import Collector, Decider, Plan
-from sc2agents.runners.pool import POLL_SECONDS, Losses
-from sc2agents.runners.ray_seat import RemoteSeat
 from sc2gym.batch import Array
 from sc2gym.version import VERSION
 
@@ -94,7 +94,7 @@ class RayActors:
     ) -> None:
         self.network, self.timeout, self.in_step = network, timeout, in_step
         build = functools.partial(Player, plan, network.copy_for_cpu())
-        self.build = ray.put(ray_cluster.pickled(build))
+        self.build = ray.put(tasks.pickled(build))
         self.rollouts = [plan.empty_rollout() for _ in range(count)]
         self.losses = Losses()
         self.publish(0)
@@ -151,7 +151,7 @@ class RayActors:
 
     def _take_answer(self, index: int) -> list[tuple[int, Rollout]]:
         actor = self.actors[index]
-        with ray_cluster.naming(actor.node):
+        with tasks.naming(actor.node):
             answer = ray.get(actor.call)
         if actor.stage == "unplaced":
             actor.node = answer

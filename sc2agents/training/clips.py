@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterator
 
 from sc2agents.agents import TrainedAgent
-from sc2agents.environments import EnvSource
-from sc2agents.loop import Run
+from sc2agents.envs.environments import EnvSource
 from sc2agents.replay.video import write_gif
 from sc2agents.runs.metrics import MetricsLog
+from sc2agents.training.loop import Run
 from sc2gym.batch import Array
 
 _MOMENTS = (0.3, 0.6, 0.95)  # as shares of the budget

@@ -12,7 +12,7 @@ from torch.testing import assert_close
 from toys import QUIET, Counter, Recall
 
 import sc2agents
-from sc2agents.runners import pool
+from sc2agents.machine import pool
 from sc2agents.runs.metrics import read_metrics
 
 TINY = QUIET | {"eval_episodes": 0}

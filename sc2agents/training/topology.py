@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 import torch
 
-from sc2agents import devices
+from sc2agents.cluster.connection import connected
 from sc2agents.learner import Learner
+from sc2agents.machine import devices
 from sc2agents.methods import METHODS
 from sc2agents.networks.network import Network
 from sc2agents.rollout import Rollout
@@ -17,7 +18,6 @@ from sc2agents.runners.actors import Actors, AsynchronousRunner, InStepRunner
 from sc2agents.runners.collector import Plan
 from sc2agents.runners.hogwild import HogwildRunner
 from sc2agents.runners.processes import ProcessActors
-from sc2agents.runners.ray_connection import connected
 from sc2agents.runners.runner import Runner
 from sc2agents.runners.serial import SerialRunner
 from sc2agents.runs.config import MAX_ACTORS, Config
@@ -104,9 +104,9 @@ class Topology:
         """Call `function` on one machine that plays. The driver of a cluster may have no game."""
         if self.ray in (None, "local"):
             return function()
-        from sc2agents.runners import ray_cluster
+        from sc2agents.cluster import tasks
 
-        return ray_cluster.on_any_node(function)
+        return tasks.on_any_node(function)
 
     def check_memory(self, network: Network, unroll: int) -> None:
         """Refuse a batch that would not fit, judging by one step through the network."""
@@ -138,7 +138,7 @@ class Topology:
                 network, plan, self.actors, self.timeout, learner_decides, in_step
             )
         else:
-            from sc2agents.runners.ray_actors import RayActors
+            from sc2agents.cluster.actors import RayActors
 
             actors = RayActors(network, plan, self.actors, self.timeout, in_step)
         if in_step:
@@ -148,10 +148,10 @@ class Topology:
 
 def _ray_actors(asked: int | None, is_real: bool, address: str) -> int:
     """Each takes one CPU. By default real games take them all, and simulated ones half."""
-    from sc2agents.runners import ray_cluster
+    from sc2agents.cluster import tasks
 
-    ray_cluster.check_nodes()
-    cpus = ray_cluster.cpus()
+    tasks.check_nodes()
+    cpus = tasks.cpus()
     if asked is not None and asked > cpus:
         raise UsageError(
             f"{asked:,} actors need a CPU each, but the Ray cluster has {cpus:,}. "

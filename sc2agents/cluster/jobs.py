@@ -21,10 +21,10 @@ from typing import Any, NamedTuple
 import ray
 from ray.exceptions import RayError
 
+from sc2agents.cluster import tasks
 from sc2agents.errors import RunFailed
 from sc2agents.files import write_atomically, writing
-from sc2agents.runners import ray_cluster
-from sc2agents.runners.child import SPAWN, start_child
+from sc2agents.machine.child import SPAWN, start_child
 from sc2gym.errors import UsageError
 from sc2gym.version import VERSION
 
@@ -75,7 +75,7 @@ class Host:
     """What runs in a Ray actor. The job gets a process of its own, which can be told to save."""
 
     def start(self, job: bytes, name: str, files: Files, init: bytes | None, version: str) -> News:
-        ray_cluster.check_version(VERSION, version)  # its node may have joined late
+        tasks.check_version(VERSION, version)  # its node may have joined late
         self.folder = Path(tempfile.mkdtemp(prefix="sc2agents-"), name)
         write_folder(self.folder, files)
         self.answer, reply = SPAWN.Pipe(duplex=False)
@@ -134,7 +134,7 @@ class OnRay:
         self.waiting: list[Job] = []
         self.running: dict[Any, _Hosted] = {}  # by the call that each is answering
         self.losses: collections.Counter[Path] = collections.Counter()
-        ray_cluster.check_nodes()
+        tasks.check_nodes()
         self.most_cores = max(self._node_sizes(), default=0)
         if not self.most_cores:
             raise UsageError("No Ray node has both CPUs and a GPU. Use --device=cpu.")
@@ -166,7 +166,7 @@ class OnRay:
             self._stop()
 
     def _node_sizes(self) -> list[int]:
-        return [node.cpus for node in ray_cluster.nodes() if node.gpus >= self.gpus]
+        return [node.cpus for node in tasks.nodes() if node.gpus >= self.gpus]
 
     def _hand_out(self, largest_node: int, cores: int) -> None:
         """A job that would keep more cores busy than any node has gets a node to itself."""
@@ -192,7 +192,7 @@ class OnRay:
     def _take_news(self, call: Any) -> News:
         hosted = self.running[call]
         folder = hosted.job.folder
-        with ray_cluster.naming(f"that hosts {folder.name}"):
+        with tasks.naming(f"that hosts {folder.name}"):
             news: News = ray.get(call)
         hosted.has_started = True
         write_folder(folder, news.files)

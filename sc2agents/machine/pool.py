@@ -15,9 +15,9 @@ import cloudpickle
 import torch
 import torch.multiprocessing  # lets shared tensors travel to a child
 
-from sc2agents.devices import computing_with
 from sc2agents.errors import Diverged, RunFailed
-from sc2agents.runners.child import SPAWN, start_child
+from sc2agents.machine.child import SPAWN, start_child
+from sc2agents.machine.devices import computing_with
 from sc2gym.errors import UsageError
 
 POLL_SECONDS = 0.2

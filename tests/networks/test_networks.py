@@ -10,10 +10,10 @@ from torch.testing import assert_close
 from toys import collect, shake, trainer
 
 from sc2agents import UsageError
+from sc2agents.envs.spaces import describe
 from sc2agents.networks import build_network, compact
 from sc2agents.networks.body import NetworkOptions
 from sc2agents.networks.planes import Planes
-from sc2agents.spaces import describe
 
 SMALL = {"games": 3, "unroll": 4, "screen_size": 20, "depth": 1}
 UNITS = {"network": "units", "unit_list": 24, "depth": 2}

@@ -8,7 +8,7 @@ from torch.utils._pytree import tree_leaves
 from toys import QUIET, collect, shake, trainer
 
 import sc2agents
-from sc2agents import devices
+from sc2agents.machine import devices
 from sc2agents.optimiser import Optimiser
 
 SMALL = {"games": 2, "unroll": 3, "screen_size": 20}

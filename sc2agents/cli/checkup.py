@@ -8,9 +8,9 @@ from importlib import metadata
 import psutil
 import torch
 
-from sc2agents.devices import find_device, usable_cores
 from sc2agents.errors import RunFailed
 from sc2agents.evaluation import MAX_EPISODES, Result, evaluate
+from sc2agents.machine.devices import find_device, usable_cores
 from sc2gym import spec
 from sc2gym.batch import Settings
 from sc2gym.errors import UsageError, check_choice, check_integer

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from sc2agents.distributions import draw
-from sc2agents.interface import Interface
+from sc2agents.envs.interface import Interface
 from sc2agents.returns import n_step_returns
 from sc2agents.rollout import Inputs, Rollout, send
 from sc2gym.errors import UsageError

@@ -11,8 +11,8 @@ from torch.testing import assert_close
 from toys import Counter, collect, shake, trainer
 
 from sc2agents.action_values import action_values
+from sc2agents.algorithms.replay_buffer import ReplayBuffer
 from sc2agents.optimiser import Optimiser
-from sc2agents.replay_buffer import ReplayBuffer
 from sc2agents.runners.collector import Decider
 from sc2agents.runners.hogwild import HogwildWorker, share_optimiser
 from sc2agents.runners.serial import SerialRunner

@@ -1,0 +1,1 @@
+"""Actors and whole runs on a Ray cluster."""

@@ -1,0 +1,1 @@
+"""Finds an environment, and describes what an agent sees and does in it."""

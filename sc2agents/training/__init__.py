@@ -1,0 +1,1 @@
+"""From a few options to a finished run."""

@@ -17,6 +17,7 @@ ROWS = {
         "adapters drawing",
         "standin scripted games",
         "envs",
+        "objects",
     ],
     "sc2agents": [
         "errors options files distributions returns losses pages",
@@ -69,7 +70,7 @@ def test_imports_run_one_way():
 @pytest.mark.parametrize(
     ("library", "homes"),
     [
-        ("numba", ("sc2gym/sim/",)),
+        ("numba", ("sc2gym/sim/", "sc2gym/objects/", "sc2agents/")),
         ("torch", ("sc2agents/",)),
         ("pysc2", ("sc2gym/game/", "sc2gym/standin/", "sc2gym/pysc2_compat.py")),
     ],

@@ -25,6 +25,7 @@ class EnvSource:
     name: str
     maker: EnvSpec | EnvFunction
     options: dict[str, Any] = dataclasses.field(default_factory=dict)
+    objects: int = 0  # above 0, a list of this many objects stands in for the feature layers
 
     @classmethod
     def find(cls, env: str | EnvFunction, backend: str = "sim") -> "EnvSource":
@@ -67,7 +68,14 @@ class EnvSource:
         return dataclasses.replace(self, options=self.options | options)
 
     def make(self, **options: Any) -> gym.Env[Any, Any]:
-        options = self.options | options
+        env = self._make_bare(self.options | options)
+        if not self.objects:
+            return env
+        from sc2gym.objects import Objects  # loads Numba
+
+        return Objects(env, rows=self.objects)
+
+    def _make_bare(self, options: dict[str, Any]) -> gym.Env[Any, Any]:
         if isinstance(self.maker, EnvSpec):
             try:
                 return gym.make(self.maker, **options)
@@ -80,9 +88,14 @@ class EnvSource:
 
     def make_vec(self, count: int) -> VectorEnv:
         """A vector environment that resets on the step after an episode's last."""
-        if isinstance(self.maker, EnvSpec) and self.is_game:
-            return gym.make_vec(self.maker, count, **self.options)
-        return gym.vector.SyncVectorEnv([self.make] * count)
+        if not (isinstance(self.maker, EnvSpec) and self.is_game):
+            return gym.vector.SyncVectorEnv([self.make] * count)
+        envs = gym.make_vec(self.maker, count, **self.options)
+        if not self.objects:
+            return envs
+        from sc2gym.objects import VectorObjects
+
+        return VectorObjects(envs, rows=self.objects)
 
 
 def function_name(function: EnvFunction) -> str:

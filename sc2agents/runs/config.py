@@ -73,6 +73,7 @@ class GameOptions(Options):
 
 class InterfaceOptions(Options):
     layout: Literal["NCHW", "NHWC"] | None = None
+    objects: int = Field(0, ge=0, le=1024)  # rows of a list that is read off the feature layers
     functions: Names | None = None  # by default, all that occur in the minigames
     fixed_arguments: Names = ()  # always 0
     hidden_inputs: Names = ()  # observed, but kept from the network
@@ -131,6 +132,7 @@ class Config:
                 f"{next(iter(options), 'backend')} applies to the minigames and sc2gym's ids, "
                 f"not to {source.name}. Leave it out."
             )
+        source = dataclasses.replace(source, objects=self.interface.objects)
         return source.with_options(**options | self.interface.env_options)
 
     def describe(self, envs: VectorEnv) -> Interface:

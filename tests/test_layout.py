@@ -20,7 +20,7 @@ ROWS = {
         "objects",
     ],
     "sc2agents": [
-        "errors options files distributions returns losses pages",
+        "errors options registry files distributions returns losses pages",
         "muon envs",
         "rollout optimiser",
         "networks datasets",

@@ -72,15 +72,22 @@ class View(Protocol):
     selects_army_at_reset: bool
 
     def observe(self, seen: Observations) -> Observation:
-        """A copy of what the user sees, so that later steps cannot overwrite it."""
+        """What the user sees. It may share memory with `seen`."""
+
+    def allowed(self, seen: Observations) -> Array:
+        """[N, values] bool: which values of each entry of an action, end to end, may be used."""
 
     def translate(self, actions: Array) -> list[Array]:
         """The function calls that make up one step, each [N, len(Column)] int32."""
 
 
 def _in_layout(layers: Array, layout: str) -> Array:
-    """A copy of [N, C, H, W] layers in `layout`."""
-    return (layers if layout == "NCHW" else layers.transpose(0, 2, 3, 1)).copy()
+    """[N, C, H, W] layers in `layout`. Stacking planes is quicker than copying a transpose."""
+    return layers if layout == "NCHW" else np.stack(list(layers.swapaxes(0, 1)), axis=-1)
+
+
+def _all_allowed(space: gym.Space[Any], seen: Observations) -> Array:
+    return np.ones((len(seen.available), gym.spaces.flatdim(space)), bool)
 
 
 class FullView:
@@ -109,7 +116,12 @@ class FullView:
 
     def observe(self, seen: Observations) -> Observation:
         layers = {key: _in_layout(getattr(seen, key), self._layout) for key in self._surfaces}
-        return layers | {key: getattr(seen, key).copy() for key in self._others}
+        return layers | {key: getattr(seen, key) for key in self._others}
+
+    def allowed(self, seen: Observations) -> Array:
+        allowed = _all_allowed(self.action_space, seen)
+        allowed[:, : len(spec.FUNCTIONS)] = seen.available
+        return allowed
 
     def translate(self, actions: Array) -> list[Array]:
         return [np.ascontiguousarray(actions, np.int32)]
@@ -119,12 +131,14 @@ class MoveView:
     """The screen alone, and a pixel for the Marines to walk to.
 
     `form` is "pixel" for y * size + x, "point" for (x, y), or "marine_and_point" for
-    (0 both, 1 the first or 2 the second Marine; x; y).
+    (0 both, 1 the first or 2 the second Marine; x; y). With `flat_order` "xy", a pixel is
+    x * size + y, as in the old sc2gym package.
     """
 
     selects_army_at_reset = True
 
-    def __init__(self, settings: Settings, layout: str, form: str) -> None:
+    def __init__(self, settings: Settings, layout: str, form: str, flat_order: str = "yx") -> None:
+        check_choice("flat_order", flat_order, ("yx", "xy"))
         if not settings.screen_layers:
             raise UsageError("A move-only environment shows the screen: name a screen layer.")
         if settings.unit_list or settings.clock:
@@ -133,19 +147,25 @@ class MoveView:
         self.observation_space: gym.Space[Any] = FeatureLayers(
             settings.layers("screen"), self._size, layout
         )
-        self.action_space: gym.Space[Any] = (
-            Pixel(self._size)
-            if form == "pixel"
-            else Point(self._size, (3,) if form == "marine_and_point" else ())
-        )
+        self._major, self._minor = (Column[f"SCREEN_{axis}"] for axis in flat_order.upper())
+        self.action_space: gym.Space[Any]
+        if form != "pixel":
+            self.action_space = Point(self._size, (3,) if form == "marine_and_point" else ())
+        elif flat_order == "yx":
+            self.action_space = Pixel(self._size)
+        else:  # not a Pixel, which tells a network that actions are laid out as the screen is
+            self.action_space = gym.spaces.Discrete(self._size**2)
 
     def observe(self, seen: Observations) -> Observation:
         return _in_layout(seen.screen, self._layout)
 
+    def allowed(self, seen: Observations) -> Array:
+        return _all_allowed(self.action_space, seen)
+
     def translate(self, actions: Array) -> list[Array]:
         move = calls_of("Move_screen", len(actions))
         if self._form == "pixel":
-            move[:, Column.SCREEN_Y], move[:, Column.SCREEN_X] = np.divmod(actions, self._size)
+            move[:, self._major], move[:, self._minor] = np.divmod(actions, self._size)
         else:
             move[:, Column.SCREEN_X], move[:, Column.SCREEN_Y] = actions[:, -2], actions[:, -1]
         if self._form != "marine_and_point":

@@ -113,7 +113,7 @@ class Outcomes(NamedTuple):
     reward: Array  # float32: the change in the map's score
     terminated: Array  # bool: the army is lost
     truncated: Array  # bool: the clock ran out
-    # bool: the game broke down. The observation is left as it was, and the game needs a reset.
+    # bool: the game broke down. No observation is written, and the game needs a reset.
     fault: Array
     # int32: why the order was refused, as the protocol's ActionResult code; 0 if it was not
     rejection: Array
@@ -154,6 +154,9 @@ class Batch(Protocol):
 
     def apply(self, mask: Array, actions: Array) -> None:
         """Apply `actions` and let no time pass, so that the next step carries several functions."""
+
+    def observe(self, mask: Array, out: Observations) -> None:
+        """Write the latest observations again."""
 
     def scene(self, game: int) -> Scene: ...
 

@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 
 from sc2gym import spec
 from sc2gym.adapters import Observation, checked_actions, function_call
-from sc2gym.batch import Array, Observations
+from sc2gym.batch import Array, Scene
 from sc2gym.drawing import SIZE, caption_for, draw
 from sc2gym.errors import UsageError, check_choice, check_integer
 from sc2gym.games import Games, Unit
@@ -43,19 +43,23 @@ class _GameAccess:
         self.metadata = self.metadata | {"render_fps": fps}
         self._window = Window(f"{self.settings.map_name} ({self.backend})", fps)
 
-    def _picture(self, game: int, size: int = SIZE) -> Array:
-        scene, score = self._games.batch.scene(game), self._games.info()["score"][game]
-        return draw(scene, size, caption_for(scene, self.backend, score))
+    def _checked(self, game: int) -> int:
+        return check_integer("game", game, 0, self._games.count - 1)
 
     def _show(self) -> None:
         """Of a batch, the window shows the first game."""
         if self.render_mode == "human":
-            self._window.show(lambda size: self._picture(0, size))
+            self._window.show(lambda size: self.picture(0, size))
 
     @property
     def backend(self) -> str:
         """Whose scores these are: "sim", "sc2" or "standin"."""
         return self._games.batch.label
+
+    @property
+    def game_version(self) -> str | None:
+        """What the game calls itself, such as "4.10.0.75689". None on the simulator."""
+        return getattr(self._games.batch, "game_version", None)
 
     def action(self, function: str, **arguments: Any) -> Array:
         """The action that calls a pysc2 function. Points are (x, y); omitted arguments are 0."""
@@ -63,7 +67,20 @@ class _GameAccess:
 
     def units(self, game: int = 0) -> list[Unit]:
         """The living units in sight, oldest first, in world coordinates."""
-        return self._games.units(check_integer("game", game, 0, self._games.count - 1))
+        return self._games.units(self._checked(game))
+
+    def scene(self, game: int = 0) -> Scene:
+        """All that the player may see, whatever is observed."""
+        return self._games.batch.scene(self._checked(game))
+
+    def score(self, game: int = 0) -> float:
+        """The map's own score so far in this episode."""
+        return float(self._games.scores[self._checked(game)])
+
+    def picture(self, game: int = 0, size: int = SIZE) -> Array:
+        """The game in RGB, whatever the render mode."""
+        scene = self.scene(game)
+        return draw(scene, size, caption_for(scene, self.backend, self.score(game)))
 
 
 class SC2Env(_GameAccess, gym.Env[Observation, Any]):
@@ -93,15 +110,19 @@ class SC2Env(_GameAccess, gym.Env[Observation, Any]):
         self._show()
         return self._observation(), reward.item(), terminated.item(), truncated.item(), self._info()
 
+    def action_masks(self) -> Array:
+        """[values] bool, as sb3-contrib expects: those of every entry of an action, end to end."""
+        return self._games.allowed().ravel()
+
     def render(self) -> Any:
-        return self._picture(0) if self.render_mode == "rgb_array" else None
+        return self.picture() if self.render_mode == "rgb_array" else None
 
     def close(self) -> None:
         self._window.close()
         self._games.batch.close()
 
     def _observation(self) -> Observation:
-        return _row(self._games.view.observe(self._games.seen), 0)
+        return _row(self._games.observe(), 0)
 
     def _info(self) -> dict[str, Any]:
         return {key: values.item() for key, values in self._games.info().items()}
@@ -156,7 +177,7 @@ class SC2VectorEnv(_GameAccess, gym.vector.VectorEnv[Observation, Any, Array]):
         self._games.reset(mask, seeds, options)
         self._started = True
         self._show()
-        return self._observations(), self._info(mask)
+        return self._games.observe(), self._info(mask)
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
         actions = checked_actions(actions, self.single_action_space, batch=(self.num_envs,))
@@ -175,20 +196,21 @@ class SC2VectorEnv(_GameAccess, gym.vector.VectorEnv[Observation, Any, Array]):
             final = self._final_info(ended)
             games.reset(ended, self._no_seeds)
         info = self._info(self._every_game) | final
-        return self._observations(), reward, terminated, truncated, info
+        return games.observe(), reward, terminated, truncated, info
+
+    def action_masks(self) -> Array:
+        """[N, values] bool: a row of `SC2Env.action_masks` for each game."""
+        return self._games.allowed()
 
     def render(self) -> Any:
         if self.render_mode != "rgb_array":
             return None
-        return tuple(self._picture(game) for game in range(self.num_envs))
+        return tuple(self.picture(game) for game in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "_window"):  # Gymnasium also closes an environment that failed to open
             self._window.close()
             self._games.batch.close()
-
-    def _observations(self) -> Observation:
-        return self._games.view.observe(self._games.seen)
 
     def _info(self, mask: Array) -> dict[str, Any]:
         """Gymnasium's form: beside each entry, `_entry` marks the games that it holds for."""
@@ -200,8 +222,7 @@ class SC2VectorEnv(_GameAccess, gym.vector.VectorEnv[Observation, Any, Array]):
 
     def _final_info(self, ended: Array) -> dict[str, Any]:
         games = np.flatnonzero(ended)
-        seen = self._games.seen
-        last = self._games.view.observe(Observations(*(field[games] for field in seen)))
+        last = self._games.observe(games)
         final_obs = np.full(self.num_envs, None, object)
         for row, game in enumerate(games):
             final_obs[game] = _row(last, row)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import secrets
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 import psutil
 
 from sc2gym import spec
-from sc2gym.adapters import FullView, MoveView, View, calls_of
+from sc2gym.adapters import FullView, MoveView, Observation, View, calls_of
 from sc2gym.batch import MAX_GAMES, Array, Batch, Observations, Outcomes, Settings
 from sc2gym.errors import UsageError, check_choice, check_integer, unknown
 from sc2gym.spec import Column, UnitColumn
@@ -17,8 +18,9 @@ from sc2gym.spec import Column, UnitColumn
 BACKENDS = ("sim", "sc2")
 _SETTINGS = tuple(field.name for field in dataclasses.fields(Settings))
 SC2_OPTIONS = ("replay_dir", "timeout", "launch_timeout")
-# The buffer, the copy handed out, and the four arrays in which a batched Box keeps its bounds.
+# The arrays being written, those last handed out, and the four that bound a batched Box.
 _OBSERVATION_COPIES = 6
+_HANDED_OUT = ("screen", "minimap", "player", "units")  # the fields that are never read back
 
 
 class Unit(NamedTuple):
@@ -68,28 +70,35 @@ class Games:
         backend: str = "sim",
         layout: str = "NCHW",
         move_only: str | None = None,
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
         self.count = check_integer("num_envs", count, 1, MAX_GAMES)
         check_choice("backend", backend, BACKENDS)
-        known = (*_SETTINGS, "backend", "layout", "render_mode")
+        known = (*_SETTINGS, "backend", "layout", "render_mode", "max_episode_steps")
+        known += ("flat_order",) if move_only == "pixel" else ()
         known += SC2_OPTIONS if backend == "sc2" else ()
         for name in options:
             if name not in known:
-                raise unknown(f"option of the {backend} backend", name, known)
+                raise unknown(f"option of this id on the {backend} backend", name, known)
+        if max_episode_steps in (None, -1):  # as in gymnasium.make
+            max_episode_steps = sys.maxsize
+        self._max_steps = check_integer("max_episode_steps", max_episode_steps, 1, sys.maxsize)
         self.settings = Settings(**{key: options.pop(key) for key in _SETTINGS if key in options})
         self.view: View = (
-            MoveView(self.settings, layout, move_only)
+            MoveView(self.settings, layout, move_only, options.pop("flat_order", "yx"))
             if move_only
             else FullView(self.settings, layout)
         )
         self.batch = _open_backend(backend, self.settings, self.count, options)
-        self.seen = Observations.allocate(self.settings, self.count)
+        self._seen = Observations.allocate(self.settings, self.count)
+        self._unwritten = np.ones(self.count, bool)  # rows, since the arrays were handed out
         self.playing = np.zeros(self.count, bool)
         self._outcomes = Outcomes.allocate(self.count)
         self._rows = np.arange(self.count)
         self._seeded = np.zeros(self.count, bool)
-        self._score = np.zeros(self.count)
+        self.scores = np.zeros(self.count)
+        self._steps = np.zeros(self.count, np.int64)
         self._unavailable = np.zeros(self.count, np.int64)
         self._unpaid = np.zeros(self.count)  # earned while a view selected the army
 
@@ -104,10 +113,11 @@ class Games:
                 game_seeds[game] = _game_seed(seeds[game])
             elif not self._seeded[game]:
                 game_seeds[game] = secrets.randbits(32)
-        self.batch.reset(mask, game_seeds, self.seen, (options or {}).get("units"))
+        self.batch.reset(mask, game_seeds, self._writable(), (options or {}).get("units"))
+        self._unwritten &= ~mask
         self._seeded |= mask
         self.playing |= mask
-        for counter in (self._score, self._unavailable, self._unpaid):
+        for counter in (self.scores, self._steps, self._unavailable, self._unpaid):
             counter[mask] = 0
         if self.view.selects_army_at_reset:
             self._advance(mask, calls_of("select_army", self.count))
@@ -126,19 +136,46 @@ class Games:
         outcomes = self._outcomes
         reward = np.where(mask, outcomes.reward + self._unpaid, 0.0)
         self._unpaid[mask] = 0
-        self._score += reward
+        self.scores += reward
+        self._steps += mask
         terminated = mask & outcomes.terminated & ~outcomes.fault
-        truncated = mask & (outcomes.truncated | outcomes.fault)
+        truncated = mask & (outcomes.truncated | outcomes.fault | (self._steps >= self._max_steps))
         self.playing &= ~(terminated | truncated)
         return reward, terminated, truncated
 
     def _advance(self, mask: Array, calls: Array) -> Array:
         """Step the backend. Returns [N] bool: where the function was unavailable."""
-        unavailable = mask & (self.seen.available[self._rows, calls[:, Column.FUNCTION]] == 0)
+        unavailable = mask & (self._seen.available[self._rows, calls[:, Column.FUNCTION]] == 0)
         if unavailable.any():
             calls = calls * ~unavailable[:, None]  # all zeros is no_op
-        self.batch.step(mask, calls, self.seen, self._outcomes)
+        self.batch.step(mask, calls, self._writable(), self._outcomes)
+        self._unwritten &= ~mask | self._outcomes.fault
         return unavailable
+
+    def observe(self, games: Array | None = None) -> Observation:
+        """What all the games show, or those of some indices, in arrays that are the caller's own.
+
+        Copying the layers would take as long as drawing them, so the backend's arrays are handed
+        out, and it gets new ones.
+        """
+        if self._unwritten.any():
+            self.batch.observe(self._unwritten, self._writable())
+            self._unwritten[:] = False
+        seen = self._seen
+        if games is not None:
+            return self.view.observe(Observations(*(field[games] for field in seen)))
+        self._seen = seen._replace(available=seen.available.copy(), game_loop=seen.game_loop.copy())
+        self._unwritten[:] = True
+        return self.view.observe(seen)
+
+    def _writable(self) -> Observations:
+        if self._unwritten.all():
+            fresh = {name: np.empty_like(getattr(self._seen, name)) for name in _HANDED_OUT}
+            self._seen = self._seen._replace(**fresh)
+        return self._seen
+
+    def allowed(self) -> Array:
+        return self.view.allowed(self._seen)
 
     def info(self) -> dict[str, Array]:
         """Each entry is a new [N] array."""
@@ -146,8 +183,8 @@ class Games:
         for game in np.flatnonzero(self._outcomes.rejection):
             rejection[game] = self.batch.describe_rejection(int(self._outcomes.rejection[game]))
         return {
-            "score": self._score.copy(),
-            "game_loop": self.seen.game_loop[:, 0].astype(np.int64),
+            "score": self.scores.copy(),
+            "game_loop": self._seen.game_loop[:, 0].astype(np.int64),
             "unavailable_actions": self._unavailable.copy(),
             "rejection": rejection,
             "fault": self._outcomes.fault.copy(),

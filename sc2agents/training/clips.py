@@ -53,7 +53,7 @@ class Clips:
         with self._source.make() as env:
             observation, _ = env.reset(seed=0)
             for _ in range(_FRAMES):
-                yield env.unwrapped._picture(0, _SIZE)  # type: ignore[attr-defined]
+                yield env.unwrapped.picture(0, _SIZE)  # type: ignore[attr-defined]
                 observation, _, terminated, truncated, _ = env.step(agent.act(observation))
                 if terminated or truncated:
                     break

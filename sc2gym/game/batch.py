@@ -119,6 +119,10 @@ class GameBatch:
         for game in np.flatnonzero(mask).tolist():
             self._games[game].add_action(actions[game].tolist())
 
+    def observe(self, mask: Array, out: Observations) -> None:
+        for game in np.flatnonzero(mask).tolist():
+            self._games[game].observe(out, game)
+
     def scene(self, game: int) -> Scene:
         return self._games[game].scene()
 

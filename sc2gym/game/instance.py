@@ -156,6 +156,11 @@ class Instance:
         rejection = next((code for code in codes if code != errors.Success), 0)
         return Outcome(reward * plan.map.score_multiplier, terminated, truncated, rejection)
 
+    def observe(self, out: Observations, row: int) -> None:
+        """The last good observation, even if the game has since broken down."""
+        assert self._observation is not None
+        self._decoder.write(self._observation, out, row)
+
     def scene(self) -> Scene:
         if self._observation is None:
             raise UsageError("There is nothing to show yet. Call reset first.")

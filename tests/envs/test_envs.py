@@ -101,10 +101,54 @@ def test_extreme_values_survive_and_kept_observations_are_not_overwritten(layout
     assert shards.reset(seed=0)[0]["screen"].max() == 1680
 
 
+def test_a_caller_may_scribble_on_its_observations():
+    options = {"map_name": "DefeatRoaches", "unit_list": 16, "clock": True}
+    careless, careful = (gym.make_vec("SC2Game-v0", 2, **options) for _ in range(2))
+    attack = np.stack([careful.unwrapped.action("Attack_screen", screen=(30, 20))] * 2)
+    for call in (
+        lambda envs: envs.reset(seed=0),
+        lambda envs: envs.step(attack),
+        lambda envs: envs.step(attack),
+        lambda envs: envs.reset(options={"reset_mask": np.array([True, False])}),
+        lambda envs: envs.step(attack),
+    ):
+        result = call(careless)
+        assert data_equivalence(result, call(careful), exact=True)
+        for array in result[0].values():
+            array[...] = 0
+
+
+def test_the_old_flat_order_is_an_option():
+    def score(**options):
+        env = gym.make("SC2MoveToBeacon-v0", **options)
+        env.reset(seed=0, options=BEACON)
+        return sum(env.step(48 * 64 + 13)[1] for _ in range(6))
+
+    assert (score(), score(flat_order="xy")) == (0, 1)
+    with pytest.raises(UsageError, match="Choose from: yx, xy"):
+        score(flat_order="F")
+
+
+def test_action_masks_hold_every_entry_s_values_end_to_end():
+    env, envs = gym.make("SC2Game-v0"), gym.make_vec("SC2Game-v0", 2)
+    env.reset(seed=0), envs.reset(seed=0)
+    select = env.unwrapped.action("select_army")
+    available = env.step(select)[0]["available"]
+    envs.step([select, 0 * select])
+    mask = env.get_wrapper_attr("action_masks")()
+    assert mask.dtype == bool and mask.shape == (env.action_space.nvec.sum(),)
+    assert mask[:573].tolist() == available.tolist() and mask[573:].all()
+    assert (envs.action_masks()[0] == mask).all()
+    assert envs.action_masks()[:, spec.FUNCTION_IDS["Move_screen"]].tolist() == [True, False]
+    for env_id, values in (("SC2MoveToBeacon-v0", 4096), ("SC2CollectMineralShards-v2", 131)):
+        assert gym.make(env_id).unwrapped.action_masks().tolist() == [True] * values
+
+
+@pytest.mark.parametrize("limit", [None, 6])
 @pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
 @pytest.mark.parametrize("env_id", ["SC2DefeatRoaches-v0", "SC2CollectMineralShards-v2"])
-def test_the_native_batch_equals_sync_vector_env(env_id, mode):
-    options = {"step_mul": 128, "screen_size": 16, "minimap_size": 16}
+def test_the_native_batch_equals_sync_vector_env(env_id, mode, limit):
+    options = {"step_mul": 128, "screen_size": 16, "minimap_size": 16, "max_episode_steps": limit}
     ours = gym.make_vec(env_id, 3, autoreset_mode=mode, **options)
     theirs = gym.make_vec(env_id, 3, "sync", {"autoreset_mode": mode}, **options)
     assert data_equivalence(ours.reset(seed=5), theirs.reset(seed=5), exact=True)
@@ -136,6 +180,8 @@ def test_the_native_batch_equals_sync_vector_env(env_id, mode):
         ({"screen_size": 100_000}, "from 16 to 128"),
         ({"screen_size": 32.0}, "whole number"),
         ({"step_mul": 0}, "step_mul"),
+        ({"max_episode_steps": 0}, "max_episode_steps must be"),
+        ({"flat_order": "xy"}, "Unknown option of this id"),
         ({"layout": "CHW"}, "NCHW, NHWC"),
         ({"backend": "real"}, "sim, sc2"),
         ({"num_envs": 10**9}, "num_envs"),

@@ -69,7 +69,7 @@ def test_random_play_agrees(both, name):
         action = random_action(envs[0], seen, rng)
         seen, _, terminated, truncated, _ = agreed([env.step(action) for env in envs])
         if step == 20:
-            pictures = (draw(env.unwrapped._games.batch.scene(0)) for env in envs)
+            pictures = (draw(env.unwrapped.scene()) for env in envs)
             np.testing.assert_array_equal(*pictures)
         if terminated or truncated:
             episodes += 1

@@ -67,7 +67,7 @@ def test_the_window_shows_each_step_until_it_is_closed(monkeypatch):
     envs.reset(seed=0)
     envs.step(np.array([0, 0]))
     shown = pygame.surfarray.array3d(pygame.display.get_surface()).swapaxes(0, 1)
-    np.testing.assert_array_equal(shown, envs.unwrapped._picture(0, window.SIZE))
+    np.testing.assert_array_equal(shown, envs.unwrapped.picture(0, window.SIZE))
     pygame.event.post(pygame.event.Event(pygame.QUIT))
     for _ in range(2):
         envs.step(np.array([0, 0]))

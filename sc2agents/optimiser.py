@@ -1,5 +1,7 @@
 """Turns a loss into a step: clipping, the learning-rate schedule, and a guard against NaN."""
 
+import copy
+import math
 from typing import Any, Literal
 
 import torch
@@ -9,6 +11,9 @@ from torch import Tensor, nn
 from sc2agents.errors import Diverged
 from sc2agents.muon import Muon
 from sc2agents.options import Options
+
+# Looking for NaN waits for a GPU to finish its work, so there it is done seldom, and before saving.
+_STEPS_BETWEEN_CHECKS = 64
 
 
 class OptimiserOptions(Options):
@@ -22,7 +27,8 @@ class OptimiserOptions(Options):
 class Optimiser:
     def __init__(self, network: nn.Module, options: OptimiserOptions) -> None:
         self.network, self.options = network, options
-        self.parameters = list(network.parameters())
+        self.parameters = self._sources = list(network.parameters())
+        self._norms: list[Tensor] = []  # of the steps not yet checked
         self.rule: torch.optim.Optimizer
         if options.optimiser == "adam":
             fused = self.parameters[0].device.type in ("cpu", "cuda")
@@ -36,32 +42,44 @@ class Optimiser:
         """Take one step, `progress` of the way through training. Returns the gradient's norm."""
         options = self.options
         gradients = self._gradients(loss)
-        norm = nn.utils.get_total_norm(gradients)
-        if not norm.is_meta and not norm.isfinite():
-            raise Diverged(
-                "The gradient is NaN or infinite. Check the environment's observations and "
-                "rewards, or lower learning_rate."
-            )
+        norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
+        self._norms.append(norm)
+        if norm.is_cpu or len(self._norms) == _STEPS_BETWEEN_CHECKS:
+            self._check()
+        torch._foreach_mul_(gradients, (options.max_grad_norm / (norm + 1e-6)).clamp_(max=1))
         for parameter, gradient in zip(self.parameters, gradients, strict=True):
             # A fused step reads a gradient as if it were laid out like its parameter.
             fits = gradient.stride() == parameter.stride()
             parameter.grad = gradient if fits else torch.empty_like(parameter).copy_(gradient)
-        nn.utils.clip_grads_with_norm_(self.parameters, options.max_grad_norm, norm)
         decay = 1 - min(progress, 1) * (1 - options.final_learning_rate)
         self.rule.param_groups[0]["lr"] = options.learning_rate * decay
         self.rule.step()
         return norm
 
+    def fed_by(self, twin: nn.Module) -> "Optimiser":
+        """The same optimiser, but taking its gradients from a copy of its network."""
+        optimiser = copy.copy(self)
+        optimiser._sources = list(twin.parameters())
+        return optimiser
+
     def _gradients(self, loss: Tensor) -> list[Tensor]:
-        """The gradient of `loss` for each parameter of `network`; zeros for those unused."""
-        self.network.zero_grad()
+        """The gradient of `loss` for each parameter; zeros for those unused."""
+        for source in self._sources:
+            source.grad = None
         loss.backward()
-        return [
-            torch.zeros_like(p) if p.grad is None else p.grad for p in self.network.parameters()
-        ]
+        return [torch.zeros_like(p) if p.grad is None else p.grad for p in self._sources]
+
+    def _check(self) -> None:
+        if not all(norm.is_meta or math.isfinite(norm) for norm in self._norms):
+            raise Diverged(
+                "The gradient is NaN or infinite. Check the environment's observations and "
+                "rewards, or lower learning_rate."
+            )
+        self._norms.clear()
 
     def state_dict(self) -> dict[int, dict[str, Tensor]]:
         """The running statistics alone: every setting comes from the options."""
+        self._check()
         return self.rule.state_dict()["state"]  # type: ignore[no-any-return]
 
     def load_state_dict(self, state: dict[int, dict[str, Any]]) -> None:

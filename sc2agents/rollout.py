@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor
 from sc2agents.envs.interface import Interface
 
 Inputs = dict[str, Tensor]
+_ALIGNMENT = 64  # bytes
 
 
 @dataclasses.dataclass
@@ -76,16 +78,60 @@ class Rollout:
     def of_games(self, games: Tensor) -> "Rollout":
         return self.map(lambda tensor: tensor.index_select(1, games))
 
-    def to(self, device: torch.device) -> "Rollout":
-        return self.map(lambda tensor: send(tensor, device))
+    def minibatches(self, count: int) -> Iterator[tuple[Any, "Rollout"]]:
+        """`count` parts in a random order, each after its index into any [T, N] tensor.
+
+        A few steps of every game lie side by side, and need no copy. Memory, though, has to be
+        replayed from the first step, so a network that has it gets a few whole games.
+        """
+        steps, games = self.live.shape
+        if self.state.numel() or steps % count:
+            for some in torch.randperm(games, device=self.live.device).chunk(count):
+                yield (slice(None), some), self.of_games(some)
+            return
+        length = steps // count
+        for start in (length * torch.randperm(count)).tolist():
+            yield slice(start, start + length), self._of_steps(start, start + length)
+
+    def _of_steps(self, start: int, stop: int) -> "Rollout":
+        left_out = len(self.live) - stop  # counted from the end, to keep an observation after them
+        part = self.map(lambda tensor: tensor[start : len(tensor) - left_out])
+        return dataclasses.replace(part, state=self.state, version=self.version)
+
+    def to(self, device: torch.device, sent: Sequence[Inputs] = ()) -> "Rollout":
+        """In one transfer. `sent` holds the first rows of `inputs`, if they are there already."""
+        if device == self.live.device:
+            return self
+        unsent = {name: rows[len(sent) :] for name, rows in self.inputs.items()}
+        tensors = dataclasses.replace(self, inputs=unsent).tensors()
+        moved = self.with_tensors(iter(send_together(tensors, device)))
+        for name, rest in moved.inputs.items() if sent else ():
+            moved.inputs[name] = torch.stack([*(row[name] for row in sent), *rest])
+        return moved
 
     def discounts(self, gamma: float) -> Tensor:
         """[T, N]: what the next observation's value is worth."""
-        return gamma * (~self.terminated).float()
+        return torch.where(self.terminated, 0.0, gamma)
+
+
+def send_together(tensors: Sequence[Tensor], device: torch.device) -> list[Tensor]:
+    """Move tensors to `device`. Those on the CPU travel as one block of bytes, and from pinned
+    memory, so that the copy overlaps a GPU's work."""
+    if device.type == "cpu":
+        return [tensor.cpu() for tensor in tensors]
+    travelling = [tensor for tensor in tensors if tensor.is_cpu]
+    sizes = [-(-tensor.nbytes // _ALIGNMENT) * _ALIGNMENT for tensor in travelling]
+
+    def parts(block: Tensor) -> Iterator[Tensor]:
+        for part, like in zip(block.split(sizes), travelling, strict=True):
+            yield part[: like.nbytes].view(like.dtype).view(like.shape)
+
+    block = torch.empty(sum(sizes), dtype=torch.uint8, pin_memory=device.type == "cuda")
+    for part, tensor in zip(parts(block), travelling, strict=True):
+        part.copy_(tensor)
+    arrived = parts(block.to(device, non_blocking=True))
+    return [next(arrived) if tensor.is_cpu else tensor for tensor in tensors]
 
 
 def send(tensor: Tensor, device: torch.device) -> Tensor:
-    """Move compact data to `device`. From pinned memory, a copy to the GPU overlaps its work."""
-    if device.type == "cuda" and tensor.is_cpu:
-        return tensor.pin_memory().to(device, non_blocking=True)
-    return tensor.to(device)
+    return send_together([tensor], device)[0]

@@ -30,3 +30,26 @@ def test_matrices_step_as_in_torchs_muon_and_vectors_as_in_its_adam():
             rule.step()
     assert_close(ours[0], theirs[0], atol=5e-5, rtol=0)  # theirs rounds to bfloat16
     assert_close(ours[1], theirs[1])
+
+
+def test_stacking_matrices_of_different_shapes_changes_no_step():
+    torch.manual_seed(0)
+    shapes = [(6, 9), (9, 5), (8, 4, 3, 3), (40, 4, 2), (96, 200), (130, 96), (2, 7)]
+    together, apart = ([torch.zeros(shape, requires_grad=True) for shape in shapes] for _ in "ab")
+    rules = [Muon(together), *(Muon([one]) for one in apart)]
+    for _ in range(3):
+        for one, other in zip(together, apart, strict=True):
+            one.grad = other.grad = torch.randn_like(one)
+        for rule in rules:
+            rule.step()
+    assert [len(stack.weights) for stack in rules[0].stacks] == [2, 4]
+    assert_close(together, apart, atol=1e-7, rtol=1e-4)
+
+
+def test_a_mean_that_another_worker_has_just_moved_makes_no_leap():
+    bias = torch.zeros(3, requires_grad=True)
+    bias.grad, rule = torch.zeros(3), Muon([bias])
+    rule.step()
+    rule.state[bias]["mean"] += 0.1  # its squares are still to come
+    rule.step()
+    assert bias.abs().max() < 0.004

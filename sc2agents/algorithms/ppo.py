@@ -1,6 +1,5 @@
 """Proximal policy optimisation (Schulman et al. 2017): several clipped steps on each rollout."""
 
-import torch
 from pydantic import Field
 
 from sc2agents import losses
@@ -14,7 +13,7 @@ class PPOOptions(ActorCriticOptions):
     unroll: int = Field(32, ge=1, le=10_000)
     standardise_advantages: bool = True
     epochs: int = Field(4, ge=1, le=100)
-    minibatches: int = Field(2, ge=1, le=1024)  # each holds whole games, so memory can be replayed
+    minibatches: int = Field(2, ge=1, le=1024)
     clip: float = Field(0.2, gt=0, lt=1)
 
 
@@ -36,18 +35,14 @@ class PPO(Learner[PPOOptions]):
         advantages = scaled_advantages(advantages, rollout.live, scale, options)
 
         for _ in range(options.epochs):
-            shuffled = torch.randperm(rollout.live.shape[1], device=network.device)
-            for games in shuffled.chunk(options.minibatches):
-                batch = rollout.of_games(games)
+            for part, batch in rollout.minibatches(options.minibatches):
                 live, now = batch.live, network.replay(batch)
                 log_ratios = (now.log_probs - batch.log_probs).where(live, 0.0)
                 ratios = log_ratios.exp()
                 policy_loss = losses.clipped_surrogate_loss(
-                    ratios, advantages[:, games], live, options.clip
+                    ratios, advantages[part], live, options.clip
                 )
-                loss, statistics = total_loss(
-                    policy_loss, now, returns[:, games], live, scale, options
-                )
+                loss, statistics = total_loss(policy_loss, now, returns[part], live, scale, options)
                 statistics["gradient_norm"] = self.optimiser.minimise(loss, progress)
 
         network.return_scale.track(returns, rollout.live, keep_values=options.popart)

@@ -7,7 +7,7 @@ import torch
 
 from sc2agents.learner import Learner
 from sc2agents.rollout import Rollout
-from sc2agents.runners.runner import Report
+from sc2agents.runners.runner import Report, learn_from
 
 
 class Actors(Protocol):
@@ -45,11 +45,11 @@ class _ActorRunner:
         return self.actors.restarts
 
     def learn(self, rollout: Rollout, progress: float) -> list[Report]:
-        statistics = self.learner.update(rollout.to(self.learner.network.device), progress)
-        statistics["policy_lag"] = (self.version - rollout.version).float().mean()
+        report = learn_from(self.learner, rollout, progress)
+        report.statistics["policy_lag"] = self.version - float(rollout.version.numpy().mean())
         self.version += 1
         self.actors.publish(self.version)
-        return [Report.of(rollout, statistics)]
+        return [report]
 
     def close(self) -> None:
         self.actors.close()

@@ -11,7 +11,7 @@ from torch import Tensor
 from sc2agents.envs.environments import EnvSource, episode_loops, game_settings
 from sc2agents.envs.interface import Interface
 from sc2agents.networks.network import Network
-from sc2agents.rollout import Inputs, Rollout, send
+from sc2agents.rollout import Inputs, Rollout, send_together
 from sc2gym.batch import Array
 
 
@@ -28,18 +28,30 @@ Decide = Callable[[Inputs, Tensor, Tensor], Decision]  # from inputs, state and 
 
 
 class Decider:
-    """Chooses actions with a network, on the network's device."""
+    """Chooses actions with a network. On a GPU a step is one upload and one download."""
 
     def __init__(self, network: Network, seed: int) -> None:
-        self.network = network
-        self.generator = torch.Generator(network.device).manual_seed(seed)
+        self.network, self.device = network, network.device
+        self.generator = torch.Generator(self.device).manual_seed(seed)
         self.epsilon: float | None = None  # None samples from the policy
+        self.sent: list[Inputs] | None = None  # given a list, it keeps there what it uploads
 
     @torch.inference_mode()
     def __call__(self, inputs: Inputs, state: Tensor, first: Tensor) -> Decision:
-        device = self.network.device
-        inputs = {name: send(values, device) for name, values in inputs.items()}
-        policy, values, state = self.network(inputs, send(state, device), send(first[None], device))
+        """The decision is on the CPU, but for its `state`."""
+        if self.device.type == "cpu":
+            return self._decide(inputs, state, first)
+        *arrays, state, first = send_together([*inputs.values(), state, first], self.device)
+        inputs = dict(zip(inputs, arrays, strict=True))
+        if self.sent is not None:
+            self.sent.append(inputs)
+        actions, log_probs, values, state = self._decide(inputs, state, first)
+        # float32 holds any index exactly: no head has 2**24 choices.
+        table = torch.column_stack([actions, log_probs, values]).cpu()
+        return Decision(table[:, :-2].long(), table[:, -2], table[:, -1], state)
+
+    def _decide(self, inputs: Inputs, state: Tensor, first: Tensor) -> Decision:
+        policy, values, state = self.network(inputs, state, first[None])
         if self.epsilon is None:
             actions, log_probs = policy.sample(self.generator)
         else:
@@ -85,6 +97,7 @@ class Collector:
         self.deadline_is_terminal = bool(plan.interface.inputs_of("clock"))
         self.steps = 0
         self.cut_at = self._staggered_cuts(plan)
+        self.last_cut = int(self.cut_at.max())
 
     def _staggered_cuts(self, plan: Plan) -> Array:
         """[N]: the step at which to cut each game's first episode short, or -1.
@@ -98,44 +111,49 @@ class Collector:
         cuts = np.arange(plan.games) * (loops // settings.step_mul) // plan.games
         return np.where(cuts > 0, cuts, -1)
 
-    def fill(self, rollout: Rollout, decide: Decide) -> None:
+    def fill(self, rollout: Rollout, decide: Decide) -> Rollout:
         """Play T more steps into `rollout`, which is on the CPU."""
+        # NumPy writes a row several times faster than torch does, and into the same memory.
+        arrays: Any = rollout.map(Tensor.numpy)  # type: ignore[arg-type]
         rollout.state[0] = self.state
         for t in range(len(rollout.actions)):
-            inputs = self._write_observations(rollout, t)
+            self._write_observations(arrays, t)
+            inputs = {name: stacked[t] for name, stacked in rollout.inputs.items()}
             actions, log_probs, values, self.state = decide(inputs, self.state, rollout.first[t])
-            rollout.actions[t], rollout.log_probs[t], rollout.values[t] = actions, log_probs, values
-            self._step(rollout, t)
+            arrays.actions[t] = actions.numpy()
+            arrays.log_probs[t], arrays.values[t] = log_probs.numpy(), values.numpy()
+            self._step(arrays, t)
             self.on_step()
-        self._write_observations(rollout, -1)
+        self._write_observations(arrays, -1)
         rollout.state[1] = self.state
+        return rollout
 
-    def _write_observations(self, rollout: Rollout, t: int) -> Inputs:
-        inputs = {name: stacked[t] for name, stacked in rollout.inputs.items()}
+    def _write_observations(self, arrays: Any, t: int) -> None:
         for name, values in self.interface.pack(self.observations).items():
-            inputs[name].numpy()[:] = values
-        rollout.first.numpy()[t] = self.first
-        return inputs
+            arrays.inputs[name][t] = values
+        arrays.first[t] = self.first
 
-    def _step(self, rollout: Rollout, t: int) -> None:
-        actions = self.interface.to_env(rollout.actions.numpy()[t])
+    def _step(self, arrays: Any, t: int) -> None:
+        actions = self.interface.to_env(arrays.actions[t])
         self.observations, rewards, terminated, truncated, info = self.envs.step(actions)
         ended, faults = terminated | truncated, faults_in(info, len(rewards))
-        self.cut_at[self.ended] = -1
-        cut = self.cut_at == self.steps
-        if cut.any():
-            self.observations, _ = self.envs.reset(options={"reset_mask": cut})
-        self.first = self.ended | cut
-        self.ended = ended & ~cut
+        self.first, self.ended = self.ended, ended
+        if self.steps <= self.last_cut:
+            self._cut_short()
         live = ~(self.first | faults)
+        rewards = np.where(live, rewards, 0.0)
         self.scores = np.where(live, self.scores + rewards, 0.0)
         self.steps += 1
 
-        rollout.rewards.numpy()[t] = np.where(live, rewards, 0.0)
-        rollout.terminated.numpy()[t] = live & (ended if self.deadline_is_terminal else terminated)
-        rollout.live.numpy()[t] = live
-        rollout.scores.numpy()[t] = np.where(live & ended, self.scores, np.nan)
-        rollout.faults.numpy()[t] = faults
+        arrays.rewards[t], arrays.live[t], arrays.faults[t] = rewards, live, faults
+        arrays.terminated[t] = live & (ended if self.deadline_is_terminal else terminated)
+        arrays.scores[t] = np.where(live & ended, self.scores, np.nan)
+
+    def _cut_short(self) -> None:
+        self.cut_at[self.first] = -1  # their first episode has ended by itself
+        if (cut := self.cut_at == self.steps).any():
+            self.observations, _ = self.envs.reset(options={"reset_mask": cut})
+            self.first, self.ended = self.first | cut, self.ended & ~cut
 
     def close(self) -> None:
         self.envs.close()

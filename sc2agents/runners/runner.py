@@ -1,10 +1,17 @@
 """What the training loop asks of a runner."""
 
 import dataclasses
-from typing import Protocol
+import numbers
+import reprlib
+from collections.abc import Sequence
+from typing import Any, Protocol, SupportsFloat
 
-from sc2agents.learner import Statistics
-from sc2agents.rollout import Rollout
+import numpy as np
+from torch import Tensor
+
+from sc2agents.learner import Learner, Statistics
+from sc2agents.rollout import Inputs, Rollout
+from sc2gym.errors import UsageError
 
 
 @dataclasses.dataclass
@@ -14,16 +21,40 @@ class Report:
     steps: int
     scores: list[float]  # of the episodes that ended
     faults: int
-    statistics: dict[str, float]
+    statistics: dict[str, SupportsFloat]  # a GPU's stay there until a row of the log is written
 
     @classmethod
     def of(cls, rollout: Rollout, statistics: Statistics) -> "Report":
+        """`rollout` is on the CPU."""
+        scores = rollout.scores.numpy()
         return cls(
-            steps=int(rollout.live.sum()),
-            scores=rollout.scores[~rollout.scores.isnan()].tolist(),
-            faults=int(rollout.faults.sum()),
-            statistics={name: value.item() for name, value in statistics.items()},
+            steps=int(np.count_nonzero(rollout.live.numpy())),
+            scores=scores[~np.isnan(scores)].tolist(),
+            faults=int(np.count_nonzero(rollout.faults.numpy())),
+            statistics={name: _number(name, value) for name, value in statistics.items()},
         )
+
+
+def _number(name: str, value: Any) -> SupportsFloat:
+    if isinstance(value, Tensor) and value.numel() == 1:
+        return value.item() if value.is_cpu else value.detach()
+    if isinstance(value, numbers.Real):
+        return float(value)
+    found = f"of shape {tuple(value.shape)}" if hasattr(value, "shape") else reprlib.repr(value)
+    raise UsageError(f"Each statistic that update returns is one number, but {name!r} is {found}.")
+
+
+def learn_from(
+    learner: Learner[Any], rollout: Rollout, progress: float, sent: Sequence[Inputs] = ()
+) -> Report:
+    """One update, on the learner's device. `sent` is as in `Rollout.to`."""
+    statistics = learner.update(rollout.to(learner.network.device, sent), progress)
+    if not isinstance(statistics, dict):
+        raise UsageError(
+            f"{type(learner).__name__}.update must return a dictionary of statistics, which may be "
+            f"empty, not {reprlib.repr(statistics)}."
+        )
+    return Report.of(rollout, statistics)
 
 
 class Runner(Protocol):

@@ -4,7 +4,7 @@ from typing import Any
 
 from sc2agents.learner import Learner
 from sc2agents.runners.collector import Collector, Decider, Plan
-from sc2agents.runners.runner import Report
+from sc2agents.runners.runner import Report, learn_from
 
 
 class SerialRunner:
@@ -19,9 +19,9 @@ class SerialRunner:
 
     def advance(self, progress: float) -> list[Report]:
         self.decider.epsilon = self.learner.epsilon(progress)
+        self.decider.sent = sent = []  # so that a GPU need not be sent the observations twice
         self.collector.fill(self.rollout, self.decider)
-        statistics = self.learner.update(self.rollout.to(self.learner.network.device), progress)
-        return [Report.of(self.rollout, statistics)]
+        return [learn_from(self.learner, self.rollout, progress, sent)]
 
     def close(self) -> None:
         self.collector.close()

@@ -2,7 +2,8 @@
 
 from typing import Any, Literal, NamedTuple
 
-from sc2agents.algorithms.a2c import A2C, A2COptions, A3COptions
+from sc2agents.algorithms.a2c import A2C, A2COptions
+from sc2agents.algorithms.a3c import A3COptions
 from sc2agents.algorithms.bc import BC, BCOptions
 from sc2agents.algorithms.bcq import BCQ, BCQOptions, OfflineDQN, OfflineDQNOptions
 from sc2agents.algorithms.dqn import DQN, DQNOptions

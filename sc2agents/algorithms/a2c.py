@@ -1,12 +1,10 @@
-"""Advantage actor-critic (Mnih et al. 2016). Run without locks in many processes, it is A3C."""
-
-from typing import Literal
+"""Advantage actor-critic (Mnih et al. 2016). a3c.py runs this same update in many processes."""
 
 from pydantic import Field
 
-from sc2agents import losses
-from sc2agents.algorithms.actor_critic import ActorCriticOptions, scaled_advantages, total_loss
+from sc2agents.algorithms.actor_critic import ActorCriticOptions
 from sc2agents.learner import Learner, Statistics
+from sc2agents.losses import live_mean, standardised
 from sc2agents.returns import generalised_advantages
 from sc2agents.rollout import Rollout
 
@@ -15,30 +13,38 @@ class A2COptions(ActorCriticOptions):
     learning_rate: float = Field(2e-3, gt=0)
 
 
-class A3COptions(A2COptions):
-    optimiser: Literal["adam", "rmsprop", "muon"] = "rmsprop"
-    learning_rate: float = Field(1e-3, gt=0)
-
-
 class A2C(Learner[A2COptions]):
     def update(self, rollout: Rollout, progress: float) -> Statistics:
+        """One step on T steps of N games. Tensors are [T, N], and only `live` entries count."""
         options, network, live = self.options, self.network, rollout.live
 
         # log pi(a|s), H(pi(s)) and V(s) for every step, with gradients.
         now = network.replay(rollout)
 
         # The advantage A: how much better each step turned out than the critic expected.
-        values = network.bootstrapped(rollout, now.values, now.state)
+        values = network.bootstrapped(rollout, now.values, now.state)  # [T + 1, N], no gradients
         advantages = generalised_advantages(
             rollout.rewards, rollout.discounts(options.gamma), values, live, options.gae_lambda
         )
         returns = values[:-1] + advantages
 
-        # Make actions likelier in proportion to A, and move V(s) towards the return.
+        # Measure in the returns' own scale, so that the size of the rewards does not matter.
         scale = network.return_scale.value
-        advantages = scaled_advantages(advantages, live, scale, options)
-        policy_loss = losses.policy_gradient_loss(now.log_probs, advantages, live)
-        loss, statistics = total_loss(policy_loss, now, returns, live, scale, options)
-        statistics["gradient_norm"] = self.optimiser.minimise(loss, progress)
+        advantages = advantages / scale
+        if options.standardise_advantages:
+            advantages = standardised(advantages, live)
+
+        # Make actions likelier in proportion to A, move V(s) to the return, and keep exploring.
+        policy_loss = -live_mean(advantages * now.log_probs, live)
+        value_loss = 0.5 * live_mean(((returns - now.values) / scale).square(), live)
+        entropy = live_mean(now.entropies, live)
+        loss = policy_loss + options.value_weight * value_loss - options.entropy_weight * entropy
+
+        gradient_norm = self.optimiser.minimise(loss, progress)
         network.return_scale.track(returns, live, keep_values=options.popart)
-        return statistics
+        return {
+            "policy_loss": policy_loss,
+            "value_loss": value_loss,
+            "entropy": entropy,
+            "gradient_norm": gradient_norm,
+        }

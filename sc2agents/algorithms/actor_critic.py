@@ -1,4 +1,4 @@
-"""What A2C, PPO and IMPALA share: all but the advantages and the policy's own loss."""
+"""The options of every actor-critic, and the parts of A2C's loss that PPO and IMPALA reuse."""
 
 from pydantic import Field
 from torch import Tensor

@@ -1,25 +1,21 @@
-"""A3C's runner: each process learns by itself and steps the shared weights without a lock."""
+"""A3C's processes and shared memory. What each process does is in algorithms/a3c.py."""
 
-import copy
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import torch
 
+from sc2agents.algorithms.a3c import ActorLearner, MakeLearner
 from sc2agents.learner import Learner
 from sc2agents.machine.pool import Line, Pool
-from sc2agents.machine.sharing import copy_weights, share
-from sc2agents.networks.network import Network
+from sc2agents.machine.sharing import share
 from sc2agents.optimiser import Optimiser
 from sc2agents.runners.collector import Collector, Decider, Plan
-from sc2agents.runners.runner import Report
-
-MakeLearner = Callable[[Network, Optimiser], Learner[Any]]
+from sc2agents.runners.runner import Report, learn_from
 
 
 class HogwildWorker:
-    """One actor-learner of the A3C paper's Algorithm S3."""
+    """An `ActorLearner` and its games."""
 
     def __init__(
         self,
@@ -31,22 +27,16 @@ class HogwildWorker:
         line: Line,
     ) -> None:
         plan = plan.for_actor(index, life)
-        assert isinstance(shared.network, Network)
-        self.shared_network = shared.network
-        self.network = copy.deepcopy(shared.network)
-        self.network.return_scale = shared.network.return_scale
-        # Gradients come from the local network; the step goes to the shared weights and moments.
-        optimiser = copy.copy(shared)
-        optimiser.network = self.network
-        self.learner = make_learner(self.network, optimiser)
+        self.local = ActorLearner(shared, make_learner)
         self.rollout = plan.empty_rollout()
-        self.decider = Decider(self.network, plan.seed)
+        self.decider = Decider(self.local.own, plan.seed)
         self.collector = Collector(plan, line.beat)
 
     def handle(self, progress: float) -> Report:
-        copy_weights(self.shared_network.parameters(), self.network.parameters())
-        self.collector.fill(self.rollout, self.decider)
-        return Report.of(self.rollout, self.learner.update(self.rollout, progress))
+        return self.local.take_turn(
+            play=lambda: self.collector.fill(self.rollout, self.decider),
+            learn=lambda rollout: learn_from(self.local.learner, rollout, progress),
+        )
 
     def close(self) -> None:
         self.collector.close()

@@ -149,3 +149,33 @@ def test_replay_keeps_transitions_whole_as_the_ring_turns_and_follows_priorities
     rows = batch.rows.unique()
     replay.prioritise(rows, torch.where(rows == rows[0], 9.0 * (len(rows) - 1), 1.0))
     assert (replay.sample(2000).rows == rows[0]).float().mean() == pytest.approx(0.9, abs=0.04)
+
+
+def test_an_a3c_workers_values_do_not_depend_on_updates_made_during_its_rollout():
+    def values_and_loss(others_update):
+        built = trainer(functools.partial(Counter, reward=50), algo="a3c", games=2, popart=True)
+        shake(built.run.learner.network)
+        worker, other = (hogwild_worker(built, index) for index in range(2))
+        if others_update:
+            worker.collector.on_step = lambda: other.handle(0.0)
+        report = worker.handle(0.0)
+        scale = built.run.learner.network.return_scale
+        assert scale.value > 10 and scale.updates == 1 + 8 * others_update
+        return worker.rollout.values, report.statistics["value_loss"]
+
+    assert_close(values_and_loss(True), values_and_loss(False), atol=0, rtol=0)
+
+
+@pytest.mark.parametrize(("state_size", "count"), [(0, 3), (0, 4), (2, 3)])
+def test_minibatches_hold_every_step_once_with_the_observation_after_it(state_size, count):
+    rollout = collect(trainer(Counter, games=4, unroll=6))
+    rollout.state = torch.zeros(2, 4, state_size)
+    seen, used = rollout.inputs["observation"], torch.zeros(6, 4)
+    for part, batch in rollout.minibatches(count):
+        used[part] += 1
+        assert torch.equal(batch.actions, rollout.actions[part])
+        assert torch.equal(batch.inputs["observation"][:-1], seen[:-1][part])
+        assert torch.equal(batch.inputs["observation"][1:], seen[1:][part])
+        is_view = batch.inputs["observation"].untyped_storage().data_ptr() == seen.data_ptr()
+        assert is_view == ((state_size, count) == (0, 3))
+    assert (used == 1).all()

@@ -8,8 +8,6 @@ import re
 import signal
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +16,9 @@ import pydantic
 from sc2agents.agents import find_checkpoint
 from sc2agents.cluster.connection import connected
 from sc2agents.errors import Interrupted, RunFailed
-from sc2agents.files import check_format, write_atomically
+from sc2agents.files import check_format, write_atomically, writing
 from sc2agents.machine import devices
-from sc2agents.machine.child import SPAWN, start_child
+from sc2agents.machine.jobs import OnThisMachine
 from sc2agents.methods import METHODS
 from sc2agents.runs import recipes
 from sc2agents.runs.config import Config, MachineOptions
@@ -35,7 +33,6 @@ __all__ = ["sweep"]
 FILE_NAME = "sweep.json"
 FORMAT = 1
 MAX_SEEDS = 1000
-_SECONDS_TO_SAVE = 60
 _log = logging.getLogger(__name__)
 
 
@@ -129,7 +126,8 @@ def sweep(
             for steps in [manifest.steps[plan.run.env]]
         ]
         manifest.runs |= {job.folder.name: None for job in jobs}
-        manifest.write(folder.path)
+        with writing(folder.path / FILE_NAME):
+            manifest.write(folder.path)
         _run(launch, jobs, manifest, folder.path)
     return {job.folder: manifest.runs[job.folder.name] for job in jobs}
 
@@ -139,7 +137,7 @@ def _launcher(plans: list[Config], cores: int | None) -> Iterator[tuple[Launcher
     """Where the runs go, and on a cluster the cores of its largest node."""
     machine, init = plans[0].machine, plans[0].run.init
     if machine.ray is None:
-        yield _OnThisMachine(cores or devices.usable_cores()).launch, None
+        yield OnThisMachine(cores or devices.usable_cores()).launch, None
         return
     if machine.device not in ("auto", "cpu", "cuda"):
         raise UsageError(f"Ray chooses each run's GPU. Use cpu or cuda, not {machine.device!r}.")
@@ -253,7 +251,10 @@ def _run(launch: Launcher, jobs: list[Job], manifest: Manifest, folder: Path) ->
             for job, error in ended:
                 done += 1
                 manifest.runs[job.folder.name] = error
-                manifest.write(folder)
+                try:
+                    manifest.write(folder)
+                except OSError as trouble:  # it only notes failures, which is not worth a run
+                    _log.warning("Cannot update %s: %s.", folder / FILE_NAME, trouble.strerror)
                 outcome = f"failed: {error}" if error else "finished"
                 _log.info("[%d/%d] %s %s", done, len(jobs), job.folder.name, outcome)
     except KeyboardInterrupt as stop:
@@ -274,55 +275,3 @@ def _sigterm_as_interrupt() -> Iterator[None]:
             before = signal.signal(signal.SIGTERM, stop) or signal.SIG_DFL
             undo.callback(signal.signal, signal.SIGTERM, before)
         yield
-
-
-class _OnThisMachine:
-    """Gives each job a process, so that even a crash costs only that run."""
-
-    def __init__(self, cores: int) -> None:
-        self.cores = cores
-        self.running: dict[Any, tuple[Job, BaseProcess, Connection]] = {}  # by its sentinel
-
-    def launch(self, jobs: Sequence[Job]) -> Generator[tuple[Job, str | None], None, None]:
-        waiting = list(jobs)
-        try:
-            while waiting or self.running:
-                waiting = [job for job in waiting if not self._start_if_it_fits(job)]
-                for sentinel in wait(list(self.running)):
-                    job, process, answer = self.running.pop(sentinel)
-                    process.join()
-                    with answer:
-                        error = f"Its process died with exit code {process.exitcode}."
-                        with contextlib.suppress(EOFError):
-                            error = answer.recv() if answer.poll() else error
-                    yield job, error
-        finally:
-            self._stop()
-
-    def _start_if_it_fits(self, job: Job) -> bool:
-        """One that needs more cores than there are runs alone."""
-        busy = sum(other.cores for other, _, _ in self.running.values())
-        if busy and busy + job.cores > self.cores:
-            return False
-        answer, reply = SPAWN.Pipe(duplex=False)
-        with reply:
-            process = start_child(_work, job, reply)
-        self.running[process.sentinel] = job, process, answer
-        return True
-
-    def _stop(self) -> None:
-        processes = [process for _, process, _ in self.running.values()]
-        try:
-            for process in processes:
-                process.terminate()  # on which a run saves
-            for process in processes:
-                process.join(_SECONDS_TO_SAVE)
-        finally:
-            for process in processes:
-                process.kill()
-                process.join()
-
-
-def _work(job: Job, reply: Connection) -> None:
-    error = job.run()
-    reply.send(error and error[:1000])  # short enough not to wait for a reader

@@ -1,7 +1,12 @@
+import errno
 import json
 import os
+import pickle
 import signal
+import socket
 import time
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 import pytest
@@ -9,6 +14,7 @@ import pytest
 from sc2agents import UsageError
 from sc2agents import sweep as sweeping
 from sc2agents.errors import Interrupted
+from sc2agents.machine import jobs as processes
 from sc2agents.runs.config_file import read_options
 from sc2agents.sweep import Job, sweep
 
@@ -24,7 +30,7 @@ def launched(monkeypatch):
         jobs.extend(waiting)
         yield from ((job, None) for job in waiting)
 
-    monkeypatch.setattr(sweeping._OnThisMachine, "launch", launch)
+    monkeypatch.setattr(processes.OnThisMachine, "launch", launch)
     return jobs
 
 
@@ -36,7 +42,7 @@ def test_a_failed_run_stops_no_other_and_only_it_is_run_again(tmp_path, monkeypa
     def in_this_process(self, jobs):
         yield from ((job, job.run()) for job in jobs)
 
-    monkeypatch.setattr(sweeping._OnThisMachine, "launch", in_this_process)
+    monkeypatch.setattr(processes.OnThisMachine, "launch", in_this_process)
     sweep("CartPole-v1", "a2c", [0], out=tmp_path, **QUICK)
     first, blocked, last = (tmp_path / f"CartPole-v1-a2c-seed{seed}" for seed in range(3))
     blocked.write_text("in the way")
@@ -64,7 +70,8 @@ def test_sigterm_saves_the_run_in_its_process(tmp_path, monkeypatch):
         os.kill(os.getpid(), signal.SIGTERM)
         time.sleep(10)
 
-    monkeypatch.setattr(sweeping, "wait", stop_once_it_trains)
+    monkeypatch.setattr(processes, "wait", stop_once_it_trains)
+    monkeypatch.setattr(BaseProcess, "terminate", BaseProcess.kill)  # as on Windows
     with pytest.raises(Interrupted, match="0 of 2 runs") as stop:
         sweep("CartPole-v1", "a2c", 2, out=tmp_path, steps="1b", cores=1)
     assert stop.value.signal_number == signal.SIGTERM
@@ -74,17 +81,25 @@ def test_sigterm_saves_the_run_in_its_process(tmp_path, monkeypatch):
 
 
 def test_cores_are_shared_out_and_a_crash_costs_one_run(monkeypatch):
-    machine, loads = sweeping._OnThisMachine(cores=3), []
+    machine, loads = processes.OnThisMachine(cores=3), []
 
-    def start(work, job, reply):
-        loads.append([other.cores for other, _, _ in machine.running.values()] + [job.cores])
+    def start(main, work, reply):
+        job = pickle.loads(work).__self__
+        loads.append([other.cores for other, _ in machine.running.values()] + [job.cores])
         if job.folder.name != "crash":
             reply.send(None)
-        process = sweeping.SPAWN.Process(target=os._exit, args=(9,))
+        process = processes.SPAWN.Process(target=os._exit, args=(9,))
         process.start()
         return process
 
-    monkeypatch.setattr(sweeping, "start_child", start)
+    def poll_as_on_windows(pipe):
+        with socket.fromfd(pipe.fileno(), socket.AF_UNIX, socket.SOCK_STREAM) as peek:
+            if not peek.recv(1, socket.MSG_PEEK):
+                raise BrokenPipeError(errno.EPIPE, "The pipe has been ended")
+        return True
+
+    monkeypatch.setattr(processes, "start_child", start)
+    monkeypatch.setattr(Connection, "poll", poll_as_on_windows)
     needs = {"a": 2, "b": 2, "crash": 1, "huge": 8}
     jobs = [Job(Path(name), {}, cores) for name, cores in needs.items()]
     errors = {job.folder.name: error for job, error in machine.launch(jobs)}

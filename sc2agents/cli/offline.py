@@ -1,7 +1,6 @@
 """sc2agents offline"""
 
 import logging
-import shlex
 import sys
 
 from sc2agents.cli.command import Command, Flags, define_set, define_strings, given, settings
@@ -26,6 +25,7 @@ def _define_flags(values: Flags) -> None:
 
 
 def _run(arguments: list[str], values: Flags) -> None:
+    from sc2agents.files import quoted
     from sc2agents.offline.training import train_offline
 
     options = settings(values) | given(values, *_FLAGS)
@@ -39,7 +39,7 @@ def _run(arguments: list[str], values: Flags) -> None:
         results.handlers, results.propagate = [], True
     env = " --env=GYMNASIUM_ID" * agent.config.run.env.startswith("<")
     print(f"\nSaved in {agent.name}. Next, try:")
-    print(f"  sc2agents eval {shlex.quote(agent.name)}{env}")
+    print(f"  sc2agents eval {quoted(agent.name)}{env}")
 
 
 COMMAND = Command(

@@ -1,7 +1,6 @@
 """sc2agents sweep"""
 
 import re
-import shlex
 
 from absl import flags
 
@@ -39,6 +38,7 @@ def _run(arguments: list[str], values: Flags) -> int:
     if not re.fullmatch(r"( *\d{1,19} *,)* *\d{0,19} *", values.seeds) or not values.seeds.strip():
         raise UsageError(f"--seeds takes a count, or a list like 7,8,9, not {values.seeds!r}.")
     numbers = [int(number) for number in re.findall(r"\d+", values.seeds)]
+    from sc2agents.files import quoted
     from sc2agents.sweep import sweep
 
     options = settings(values)
@@ -47,7 +47,7 @@ def _run(arguments: list[str], values: Flags) -> int:
     options |= given(values, "env", "algos", "cores", *_FLAGS)
     options["seeds"] = numbers if "," in values.seeds else numbers[0]
     errors = sweep(**options)
-    print(f"\nNext, try:\n  sc2agents compare {shlex.quote(values.out)} --out=report.html")
+    print(f"\nNext, try:\n  sc2agents compare {quoted(values.out)} --out=report.html")
     return int(any(errors.values()))
 
 

@@ -9,7 +9,7 @@ from sc2agents.compare import formats
 from sc2agents.compare.comparison import Comparison
 from sc2agents.compare.results import read_runs
 from sc2agents.compare.tables import printable
-from sc2agents.datasets.episodes import replacing
+from sc2agents.files import replacing
 from sc2gym.errors import UsageError
 
 _SUFFIXES = (".html", ".md", ".csv", ".svg", ".png", ".pdf")

@@ -12,7 +12,7 @@ from sc2agents.agents import Agent, TrainedAgent
 from sc2agents.algorithms.logged import LoggedLearner, LoggedOptions
 from sc2agents.datasets.summary import summary, warnings_about
 from sc2agents.envs.environments import EnvFunction, function_name
-from sc2agents.files import write_atomically, writing
+from sc2agents.files import write_file, writing
 from sc2agents.machine import devices
 from sc2agents.networks import build_network, default_network
 from sc2agents.networks.vectors import standardise
@@ -146,9 +146,9 @@ class _OfflineRun(Run):
         if not _log.isEnabledFor(logging.INFO):  # as in a script that has not set logging up
             for warning in warnings_about(data):
                 _log.warning("%s", warning)
-        self.folder.write_config(config)
-        with writing(report := self.folder.path / "data.txt"):
-            write_atomically(report, f"{summary(data, in_full=True)}\n".encode())
+        with writing(self.folder.config_path):
+            self.folder.write_config(config)
+        write_file(self.folder.path / "data.txt", f"{summary(data, in_full=True)}\n".encode())
         devices.tune(self.learner.network, config.machine.bf16, config.machine.compile)
         # A small network is slower on several threads.
         is_heavy = self.learner.network.body.is_convolution_heavy

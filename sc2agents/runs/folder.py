@@ -4,14 +4,14 @@ import contextlib
 import json
 import logging
 import re
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import filelock
 
-from sc2agents.files import check_format, write_atomically
+from sc2agents.files import check_format, quoted, write_atomically
+from sc2agents.runs import metrics
 from sc2agents.runs.checkpoint import Checkpoint
 from sc2agents.runs.config import Config
 from sc2agents.runs.config_file import read_options, write_options
@@ -35,7 +35,7 @@ class RunFolder:
         if self.config_path.exists():
             raise UsageError(
                 f"{self.path} already holds a run. Choose another --out, or continue that run "
-                f"with --resume={shlex.quote(str(self.path))}."
+                f"with --resume={quoted(self.path)}."
             )
         if self.path.exists() and (
             not self.path.is_dir() or any(item.name[0] != "." for item in self.path.iterdir())
@@ -63,19 +63,36 @@ class RunFolder:
             lock.release()
 
     def read_config(self) -> Config:
-        self.check_is_run()
         return Config.of(read_options(self.config_path))
 
     def write_config(self, config: Config) -> None:
         write_options(self.config_path, config.flat())
 
     def resume_command(self, config: Config) -> str:
-        command = ["train"] if config.run.data is None else ["offline", config.run.data]
-        return shlex.join(["sc2agents", *command]) + f" --resume={shlex.quote(str(self.path))}"
+        command = "train" if config.run.data is None else f"offline {quoted(config.run.data)}"
+        return f"sc2agents {command} --resume={quoted(self.path)}"
 
     def check_is_run(self) -> None:
-        if not (self.config_path.is_file() or self.checkpoints()):
+        """Refuse a folder that is no run, or whose results a resumed run would overwrite."""
+        checkpoints, status = self.checkpoints(), {}
+        if not (self.config_path.is_file() or checkpoints):
             raise UsageError(f"{self.path} is not a run folder: it has no config.yaml.")
+        with contextlib.suppress(UsageError):
+            status = self.read_status()
+        steps, is_finished = status.get("steps"), status.get("status") == "finished"
+        # A run saves before its first step, so one that logged anything has had a checkpoint.
+        log = self.path / metrics.FILE_NAME
+        if not checkpoints and (is_finished or steps or (log.is_file() and log.stat().st_size)):
+            raise UsageError(
+                f"The checkpoints of {self.path} are gone, so resuming would start again from step "
+                "0 and overwrite its results. Put them back, or train into another folder."
+            )
+        if is_finished and type(steps) is int and checkpoints[0] < self._checkpoint_path(steps):
+            raise UsageError(
+                f"The last checkpoint of {self.path}, at {steps:,} steps, is gone, so resuming "
+                "would overwrite its results. Put it back, or start a new run with "
+                f"--init={quoted(checkpoints[0])}."
+            )
 
     def read_status(self) -> dict[str, Any]:
         """run.json: `status` is running, finished, interrupted or failed."""
@@ -95,15 +112,21 @@ class RunFolder:
         paths = self.checkpoints_path.glob("step_*.pt")
         return sorted((p for p in paths if re.fullmatch(r"step_\d{13}", p.stem)), reverse=True)
 
+    def _checkpoint_path(self, steps: int) -> Path:
+        return self.checkpoints_path / f"step_{steps:013}.pt"
+
     def save(self, checkpoint: Checkpoint) -> None:
         self.checkpoints_path.mkdir(exist_ok=True)
-        path = self.checkpoints_path / f"step_{checkpoint.counters.steps:013}.pt"
+        path = self._checkpoint_path(checkpoint.counters.steps)
         checkpoint.save(path)
         # Any that are ahead of this one could not be read when the run resumed.
         for damaged in (other for other in self.checkpoints() if other > path):
-            damaged.replace(damaged.with_suffix(".damaged"))
-        for stale in [*self.checkpoints()[_KEPT_CHECKPOINTS:], *path.parent.glob(".*.partial")]:
-            stale.unlink()
+            with contextlib.suppress(PermissionError):  # open on Windows; the next save tries again
+                damaged.replace(damaged.with_suffix(".damaged"))
+        sound = [other for other in self.checkpoints() if other <= path]
+        for stale in [*sound[_KEPT_CHECKPOINTS:], *path.parent.glob(".*.partial")]:
+            with contextlib.suppress(PermissionError):
+                stale.unlink()
 
     def latest(self, skip_damaged: bool = False) -> Checkpoint | None:
         paths = self.checkpoints()

@@ -12,6 +12,9 @@ from sc2gym.batch import Array
 
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)$"
 _GROUPED = r"^\s*[+\x{2212}-]?[1-9]\d{0,2}[.,]\d{3}\s*$"  # as a thousands separator would leave it
+_GROUPED_WHOLE = r"^[1-9]\d{0,2}([., '\x{a0}\x{202f}]\d{3})+$"
+# How NumPy and torch show values: np.float64(0.5), array([0.5, 0.5], dtype=float32), tensor(1.).
+_WRAPPED = r"(?:(?:np|numpy)\.\w+|array|tensor)\(([^()=]*?)(?:,\s*\w+=[^()]*)?\)"
 _LARGEST = 1e18  # so that a square fits in float32
 _FLAGS = {
     **dict.fromkeys(("1", "true", "t", "yes", "y", "wahr", "vrai"), True),
@@ -41,21 +44,31 @@ class Cells:
         try:
             values = self.columns[column].cast(pa.float64()).to_numpy()
         except pa.ArrowInvalid:
-            text = pc.replace_substring(_trimmed(self.columns[column]), "\N{MINUS SIGN}", "-")
+            text = pc.replace_substring(
+                _trimmed(_unwrapped(self.columns[column])), "\N{MINUS SIGN}", "-"
+            )
             self._has_commas |= bool(pc.any(pc.match_substring(text, ",")).as_py())
             values, wrong = _floats(pc.replace_substring(text, ",", "."))
-            self.refuse(wrong, column, "{} is not a number. Write it like -1234.5 or -1234,5.")
+            remedy = "Write it like -1234.5 or -1234,5, with no thousands separator."
+            self.refuse(wrong, column, f"{{}} is not a number. {remedy}")
         self.refuse(np.abs(values) > _LARGEST, column, f"{{}} is beyond {_LARGEST:g}. Correct it.")
         return values  # type: ignore[no-any-return]
 
+    def counts(self, column: int) -> Array:
+        """Numbers that should be whole, so that 1,000 is a thousand. NaN for anything else."""
+        text = _trimmed(self.columns[column])
+        grouped = pc.match_substring_regex(text, _GROUPED_WHOLE)
+        marked = pc.match_substring_regex(text, "[.,]")
+        if pc.any(grouped).as_py() and not pc.any(pc.and_not(marked, grouped)).as_py():
+            text = pc.if_else(grouped, pc.replace_substring_regex(text, r"\D", ""), text)
+        values = _floats(pc.replace_substring(text, ",", "."))[0]
+        return np.where(np.isfinite(values), values, np.nan)
+
     def check_decimal_marks(self) -> None:
         """Refuse a number like 1,234 where nothing in the file shows its mark to be a decimal."""
-        if not self._has_commas:
+        if self.table.delimiter == "," and not self._has_commas:
             return
-        marks = {mark: self._usage_of(mark) for mark in ",."}
-        if self.table.delimiter != "," and marks["."] is None:
-            return
-        for doubt in marks.values():
+        for doubt in map(self._usage_of, ",." if self._has_commas else "."):
             if isinstance(doubt, tuple):
                 self.refuse(
                     *doubt,
@@ -79,13 +92,14 @@ class Cells:
         """The distinct texts, "" for a missing one, and each row's index among them."""
         coded = self.columns[column].fill_null("").combine_chunks().dictionary_encode()
         texts = _trimmed(coded.dictionary).fill_null("").to_pylist()
-        # A spreadsheet may write the same number as 3 and as 3.0.
-        plain = [re.sub(r"^(\d+)[.,]0+$", r"\1", text) for text in texts]
+        # A spreadsheet may write the same number as 3 and as 3.0. But 3,000 is another.
+        plain = [re.sub(r"^(?![1-9]\d{0,2}[.,]000$)(\d+)[.,]0+$", r"\1", text) for text in texts]
         index = {text: number for number, text in enumerate(dict.fromkeys(plain))}
         return np.array([index[text] for text in plain])[coded.indices.to_numpy()], list(index)
 
     def flags(self, column: int) -> Array:
         codes, texts = self.labels(column)
+        texts = [re.sub(r"[.,]0+$", "", text) for text in texts]
         unknown = np.array([text.lower() not in _FLAGS for text in texts])
         self.refuse(unknown[codes], column, "{} is neither true nor false. Write 1 or 0.")
         return np.array([_FLAGS[text.lower()] for text in texts])[codes]
@@ -112,9 +126,15 @@ def _trimmed(text: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(pc.is_in(text, pa.array(MISSING)), None, text)
 
 
+def _unwrapped(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    if not pc.any(pc.match_substring(text, "(")).as_py():
+        return text
+    return pc.replace_substring_regex(text, _WRAPPED, r"\1")
+
+
 def _lists(text: pa.Array) -> tuple[Array, Array]:
     """How many numbers each cell lists, and all of them, with NaN for what is not one."""
-    text = pc.ascii_trim(text, "[](){} \t")
+    text = pc.ascii_trim(_unwrapped(text), "[](){} \t")
     try:
         pieces = pc.split_pattern(text, ", " if ", " in text[0].as_py() else ",")
         values = np.asarray(pieces.flatten().cast(pa.float32()))

@@ -7,9 +7,10 @@ from sc2agents.datasets.table import Table
 from sc2gym.errors import UsageError
 
 _REQUIRED = ("episode_id", "action", "reward")
-_OPTIONAL = ("all_action_probabilities", "terminated", "truncated")
+_OPTIONAL = ("transition_number", "all_action_probabilities", "terminated", "truncated")
 _BY_LETTERS = {name.replace("_", ""): name for name in _REQUIRED + _OPTIONAL}
 _FEATURE = "state_feature_"
+_COUNTER = re.compile(r"(time|episode)?[ _]?step[ _]?(number|index|idx|id)?", re.IGNORECASE)
 
 
 def known_name(text: str) -> str | None:
@@ -30,6 +31,7 @@ class Columns:
     places: dict[str, int]  # in the header, by the format's names
     features: list[str]  # in the order of an observation
     ignored: list[str]
+    counters: list[int]  # the places of ignored columns that seem to count an episode's steps
 
     @classmethod
     def of(cls, table: Table) -> "Columns":
@@ -51,7 +53,8 @@ class Columns:
                 f"{where}: the header has no column {' or '.join(missing)}. It needs episode_id, "
                 f"action, reward, and {_FEATURE}0, {_FEATURE}1 and so on."
             )
-        return cls(places, features, ignored)
+        counters = [place for place, text in enumerate(table.header) if _COUNTER.fullmatch(text)]
+        return cls(places, features, ignored, counters)
 
     @property
     def suffixes(self) -> list[str]:

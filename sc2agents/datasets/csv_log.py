@@ -8,6 +8,7 @@ from gymnasium import spaces
 from sc2agents.datasets.cells import Cells
 from sc2agents.datasets.columns import Columns, known_name
 from sc2agents.datasets.dataset import Dataset, steps_within
+from sc2agents.datasets.ordering import Ordering
 from sc2agents.datasets.summary import listed
 from sc2agents.datasets.table import Table
 from sc2agents.envs.spaces import describe
@@ -25,7 +26,7 @@ def read_csv(
 ) -> Dataset:
     """Episodes of `time_limit` steps timed out, unless the file says how they ended. 0 is no limit,
     and None has it inferred."""
-    table = Table(Path(path).expanduser(), lambda text: known_name(text) is not None)
+    table = Table(Path(path).expanduser(), known_name)
     return _Log(table, num_actions).dataset(time_limit)
 
 
@@ -45,13 +46,16 @@ class _Log:
         if not len(table.lines):
             raise self._no_transitions()
 
-        self._group_episodes()
         self.features = np.empty((len(table.lines), len(self.columns.features)), np.float32, "F")
         for index, name in enumerate(self.columns.features):
             values = self.features[:, index] = self.cells.numbers(self.places[name])
             self._refuse(np.isnan(values), name, "{} is not a number. Fill it in.")
         actions, rewards = (self.cells.numbers(self.places[name]) for name in ("action", "reward"))
         self.cells.check_decimal_marks()
+        ordering = self.ordering = Ordering(self.cells, self.columns, ~np.isnan(actions))
+        self.episode, self.order = ordering.episode, ordering.rows
+        self.sizes, self.last = ordering.sizes, ordering.last
+        self.warnings += ordering.warnings
         self.acts = self._steps(actions, rewards)  # [N] bool: not a closing row
         self.rewards = np.where(self.acts, rewards, 0.0)
         self._read_actions(np.where(self.acts, actions, 0.0), num_actions)
@@ -64,15 +68,6 @@ class _Log:
             f"{self.table.path} holds no transition below its header, on line "
             f"{self.table.header_line}. One needs a state, an action, a reward and what followed."
         )
-
-    def _group_episodes(self) -> None:
-        self.episode, names = self.cells.labels(self.places["episode_id"])  # [N]
-        if "" in names:
-            nameless = self.episode == names.index("")
-            self._refuse(nameless, "episode_id", "the id is missing. Give it on every row.")
-        self.order = np.argsort(self.episode, kind="stable")  # [N]: the rows, episode by episode
-        self.sizes = np.bincount(self.episode)  # [E]
-        self.last = self.order[self.sizes.cumsum() - 1]  # [E]: each episode's last row
 
     def _steps(self, actions: Array, rewards: Array) -> Array:
         closes = np.zeros(len(actions), bool)
@@ -144,6 +139,7 @@ class _Log:
     def _terminal(self, time_limit: int | None) -> Array:
         """[E]: whether nothing follows each episode, or else it was cut short."""
         flags = {n: self._flagged(n) for n in ("terminated", "truncated") if n in self.places}
+        self.ordering.check_unjoined(np.any([~self.acts[self.last], *flags.values()], axis=0))
         if flags:
             self.notes.append(f"Episode ends: from the column {next(iter(flags))}")
             return flags["terminated"] if "terminated" in flags else ~flags["truncated"]
@@ -168,9 +164,9 @@ class _Log:
             raise self._no_transitions()
 
         # Sorted by their contents, episodes come out the same whatever their ids and places.
-        returns = np.bincount(self.episode, self.rewards)
         contents = (self.features.sum(1), self.actions, self.rewards)
-        kept = np.lexsort([np.bincount(self.episode, values) for values in contents])
+        totals = [np.bincount(self.episode[self.order], values[self.order]) for values in contents]
+        kept, returns = np.lexsort(totals), totals[-1]
         kept = kept[lengths[kept] > 0]
         spans = lengths[kept] + 1
         starts = np.concatenate([[0], spans.cumsum()])

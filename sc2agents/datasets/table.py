@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import itertools
+import reprlib
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -14,8 +15,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from sc2agents.files import decoded
+from sc2gym.batch import Array
 from sc2gym.errors import UsageError
 
+NameOf = Callable[[str], str | None]
 MAX_BYTES = 2**31  # unpacked
 MAX_CELLS = 250_000_000
 MAX_COLUMNS = 10_000
@@ -27,12 +30,12 @@ _BEST_PACKING = 1032  # that gzip can reach; a larger ratio means a damaged file
 
 
 class Table:
-    """The rows below a file's header, less the empty ones. `is_known` recognises column names."""
+    """The rows below a file's header, less the empty ones. `name_of` knows the columns' names."""
 
-    def __init__(self, path: Path, is_known: Callable[[str], bool]) -> None:
-        self.path = path
+    def __init__(self, path: Path, name_of: NameOf) -> None:
+        self.path, self._name_of = path, name_of
         text = _as_utf8(_read(path), path)
-        self.header_line, self.delimiter, self.header, start = _find_header(text, is_known)
+        self.header_line, self.delimiter, self.header, start = _find_header(text, name_of)
         self.left_out = {"above the header": np.arange(1, self.header_line)}
         # A quote only opens a cell directly after the delimiter.
         spaced = f'{self.delimiter} "'.encode()
@@ -59,17 +62,32 @@ class Table:
         self.lines = np.delete(lines, blanks)  # [rows]: where each is in the file
 
         keys = pc.utf8_trim_whitespace(cells.column(key).fill_null(""))
-        is_header = pc.equal(keys, self.header[key]).to_numpy()
+        is_header = self._find_repeats(cells, keys, key)
         is_empty = pc.equal(keys, "").to_numpy().copy()
         keyless = cells.filter(is_empty).columns
         contents = pc.binary_join_element_wise(*(column.fill_null("") for column in keyless), "")
         is_empty[is_empty] = pc.equal(pc.utf8_trim_whitespace(contents), "").to_numpy()
         self.left_out["empty"] = np.union1d(lines[blanks], self.lines[is_empty])
-        self.left_out["a repeat of the header"] = self.lines[is_header]
+        self.left_out["a repeat of the header"] = self.repeats = self.lines[is_header]
         if not (kept := ~(is_empty | is_header)).all():
             cells, self.lines = cells.filter(kept), self.lines[kept]
         del self._text
         return list(cells.columns)
+
+    def _find_repeats(self, cells: pa.Table, keys: pa.ChunkedArray, key: int) -> Array:
+        """[rows] bool: the header again, however it is spelled. One in another order is refused."""
+        texts = pc.unique(keys)
+        words = texts.filter(pc.invert(pc.match_substring_regex(texts, r"\d"))).to_pylist()
+        names = [self._name_of(text) for text in self.header]
+        spellings = [word for word in words if self._name_of(word) == names[key]]
+        is_header: Array = pc.is_in(keys, pa.array(spellings, pa.string())).to_numpy()
+        for place, column in enumerate(cells.filter(is_header).columns):
+            for text in column.unique().to_pylist():
+                if self._name_of(text or "") != names[place]:
+                    row = np.flatnonzero(is_header)[column.to_pylist().index(text)]
+                    problem = f"a second header has {reprlib.repr(text or '')} here."
+                    raise self.fault(row, place, f"{problem} Give joined logs the same columns.")
+        return is_header
 
     def fault(self, row: int, column: int, problem: str) -> UsageError:
         where = f"line {self.lines[row]}, column {column + 1} ({self.header[column][:60]})"
@@ -177,7 +195,7 @@ def _as_utf8(data: bytes, path: Path) -> bytes:
     return data if data.endswith(b"\n") else data + b"\n"
 
 
-def _find_header(text: bytes, is_known: Callable[[str], bool]) -> tuple[int, str, list[str], int]:
+def _find_header(text: bytes, name_of: NameOf) -> tuple[int, str, list[str], int]:
     """The line and delimiter that give the most known names, those names, and the next byte."""
     lines = io.BytesIO(text[:_HEADER_WITHIN_BYTES])
     best, most = (1, ",", [""], 0), -1
@@ -190,6 +208,6 @@ def _find_header(text: bytes, is_known: Callable[[str], bool]) -> tuple[int, str
                 names = [name.strip() for name in next(reader)]
             except csv.Error:  # a cell too long to be a name
                 continue
-            if (known := sum(map(is_known, names))) > most:
+            if (known := sum(name_of(name) is not None for name in names)) > most:
                 best, most = (number, delimiter, names, lines.tell()), known
     return best

@@ -65,6 +65,11 @@ SAVED = {
     "interleaved": "\n".join([HEADER, *(ROWS[i] for i in (3, 0, 1, 4, 2))]),
     "NaN in a closing row": CLEAN.replace(",,,,c", ",NaN,NaN,NaN,c"),
     "numpy's lists": CLEAN.replace(", 0.25,", "  0.25\n").replace(", ", " "),
+    "NumPy 2's scalars": re.sub(r"(0\.\d+)(?=, |\])", r"np.float64(\1)", CLEAN),
+    "arrays": CLEAN.replace("[", "array([").replace("]", "], dtype=float32)"),
+    "tensors": CLEAN.replace("[", "tensor([").replace("]", "])").replace("-1.0", "tensor(-1.)"),
+    "joined, with marks": CLEAN.replace(",c\n", f",c\n\ufeff{HEADER.upper()}\n"),
+    "a header within an episode": CLEAN.replace(",d\n", f",d\n{HEADER}\n"),
     "minus sign": CLEAN.replace("-", "\N{MINUS SIGN}"),
 }
 

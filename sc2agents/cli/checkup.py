@@ -15,7 +15,13 @@ from sc2gym import spec
 from sc2gym.batch import Settings
 from sc2gym.errors import UsageError, check_choice, check_integer
 from sc2gym.game import GameBatch, default_game_count
-from sc2gym.game.installation import MAPS_SOURCE, expected_map_file, find_installation, find_map
+from sc2gym.game.installation import (
+    MAPS_SOURCE,
+    build_warning,
+    expected_map_file,
+    find_installation,
+    find_map,
+)
 from sc2gym.version import VERSION
 
 _PACKAGES = ("torch", "gymnasium", "numpy", "numba", "pysc2", "s2clientprotocol", "protobuf", "ray")
@@ -75,6 +81,8 @@ def _report_game() -> bool:
         return False
     _row("path", str(installation.executable))
     _row("build", str(installation.build))
+    if warning := build_warning(installation.build):
+        _row("warning", warning)
     return True
 
 

@@ -1,6 +1,7 @@
 """N real games, stepped in parallel and relaunched when they break."""
 
 import contextlib
+import functools
 import itertools
 import logging
 import numbers
@@ -16,7 +17,7 @@ from s2clientprotocol import error_pb2 as errors
 
 from sc2gym.batch import Array, Observations, Outcomes, Scene, Settings, Spawn
 from sc2gym.errors import UsageError, check_integer
-from sc2gym.game.installation import find_installation, find_map
+from sc2gym.game.installation import build_warning, find_installation, find_map
 from sc2gym.game.instance import Instance, Plan
 from sc2gym.game.process import Fault
 
@@ -61,14 +62,19 @@ class GameBatch:
             map_data = game_map.file.read_bytes()
         except OSError as error:
             raise UsageError(f"Cannot read the map {error.filename}: {error.strerror}.") from None
-        self._plan = Plan(installation, settings, game_map, map_data, *timeouts)
+        self._plan = Plan(
+            installation, settings, game_map, map_data, *timeouts, replay_dir is not None
+        )
         self._games = [Instance(self._plan) for _ in range(num_games)]
         self._faults_in_a_row = [0] * num_games
         self._closed = False
         with self._closing_on_error():
             self._bring_up(list(range(num_games)), lambda game: self._games[game].greet())
             self.label = "standin" if self._games[0].is_standin else "sc2"
-            self.game_version: str = self._games[0].identity.game_version
+            identity = self._games[0].identity
+            self.build: int = identity.base_build or installation.build
+            self.game_version: str = identity.game_version or f"build {self.build}"
+            _warn_once(installation.executable, self.build)
             self._replay_dir = None if replay_dir is None else self._replay_folder(replay_dir)
 
     @staticmethod
@@ -132,6 +138,7 @@ class GameBatch:
     def save_replay(self, game: int = 0, folder: str | os.PathLike[str] | None = None) -> Path:
         """Save a game's episode so far under a new name, and return the file's path.
 
+        Without `replay_dir`, the file also holds the episodes since the last seeded reset.
         The folder defaults to `replay_dir`, and without that to the game's own Replays folder.
         """
         self._check_open()
@@ -223,6 +230,12 @@ class GameBatch:
         except BaseException:
             self.close()
             raise
+
+
+@functools.cache
+def _warn_once(executable: Path, build: int) -> None:
+    if warning := build_warning(build):
+        _log.warning("%s", warning)
 
 
 def _seconds(name: str, value: object) -> float:

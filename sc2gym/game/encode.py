@@ -1,6 +1,8 @@
 """Our settings and actions as the game's requests."""
 
+import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from s2clientprotocol import common_pb2 as common
 from s2clientprotocol import sc2api_pb2 as api
@@ -15,7 +17,11 @@ def create_game(game_map: Map, map_data: bytes, seed: int) -> api.Request:
     players = [{"type": api.Participant}]
     if game_map.has_opponent:
         players.append({"type": api.Computer, "race": common.Random, "difficulty": api.VeryEasy})
-    local_map = {"map_path": game_map.path, "map_data": map_data}
+    local_map: dict[str, str | bytes] = {"map_path": str(Path(game_map.path))}
+    # On Windows, all games write the data to one TempLaunchMap.SC2Map, and spoil it for each other
+    # (s2client-proto, issue 102). On Linux, a path alone is looked for in "maps", not "Maps".
+    if sys.platform != "win32":
+        local_map["map_data"] = map_data
     return api.Request(
         create_game={"local_map": local_map, "player_setup": players, "random_seed": seed}
     )

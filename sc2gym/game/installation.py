@@ -16,6 +16,7 @@ GAME_SOURCE = "https://github.com/Blizzard/s2client-proto#downloads"
 MAPS_SOURCE = "https://github.com/google-deepmind/pysc2#get-the-maps"
 LAST_LOOP = 2**19  # the game cannot count further
 MAP_SUFFIX = ".SC2Map"
+_SIMULATED_BUILDS = range(75689, 76811 + 1)  # versions 4.10.0 to 4.10.4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Map:
     name: str
     file: Path
     path: str  # under the Maps folder
-    has_opponent: bool = False
+    has_opponent: bool | None = None  # None until the game shows which
     rewards_result: bool = False  # +1 for a win and -1 for a loss, in place of the map's score
     score_multiplier: float = 1
     loop_limit: int = LAST_LOOP  # where we cut an episode that the map has not ended
@@ -50,6 +51,16 @@ class Installation:
         return command
 
 
+def build_warning(build: int) -> str | None:
+    if build in _SIMULATED_BUILDS:
+        return None
+    return (
+        f"This StarCraft II is build {build}, but the simulator follows 4.10 (build "
+        f"{_SIMULATED_BUILDS[0]}). Costs, supply and units differ between patches, so an agent "
+        "may score differently here."
+    )
+
+
 def game_folder() -> Path:
     """Where the game should be, whether or not it is there."""
     # Given a version in full, pysc2 does not look in the folder.
@@ -63,7 +74,7 @@ def expected_map_file(name: str) -> Path:
 
 
 def find_map(name: str) -> Map:
-    """A map that pysc2 knows, or else a one-player map of that name in the Maps folder."""
+    """A map that pysc2 knows, or else a map of that name in the Maps folder."""
     folder = game_folder() / "Maps"
     known = {key: entry() for key, entry in maps.get_maps().items() if entry.filename}
     if name not in known:

@@ -17,6 +17,7 @@ from sc2gym.game.process import Fault, GameProcess
 
 STANDIN_DATA_VERSION = "sc2gym-standin"  # how the stand-in makes itself known, in reply to a ping
 _NO_OBSERVATION = 2**32 - 1  # the game loop of a final message that holds only the result
+_AT_ONCE = 2 * spec.LOOPS_PER_SECOND
 _NO_OP = spec.FUNCTION_IDS["no_op"]
 _RESULT_REWARDS = {api.Victory: 1, api.Defeat: -1}
 
@@ -31,6 +32,7 @@ class Plan:
     map_data: bytes
     timeout: float
     launch_timeout: float
+    saves_replays: bool
 
 
 class Outcome(NamedTuple):
@@ -44,7 +46,7 @@ class Instance:
     """Any method may raise `Fault`. After one, call `close`; `launch` then starts a new process."""
 
     def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+        self._plan, self._map = plan, plan.map
         self._process: GameProcess | None = None
         self._seeds = random.Random()  # for the loads that the caller gives no seed for
         self._can_restart = False
@@ -85,7 +87,7 @@ class Instance:
             self._seeds.seed(seed)
         else:
             seed = self._seeds.getrandbits(32)
-        create = encode.create_game(plan.map, plan.map_data, seed)
+        create = encode.create_game(self._map, plan.map_data, seed)
         self._live.send(create, encode.join_game(plan.settings), self._observation_request)
 
     def finish_reset(self, out: Observations, row: int) -> bool:
@@ -107,11 +109,12 @@ class Instance:
         elif fields < self._mineral_fields:
             return False
 
-        self._can_restart = not self._plan.map.has_opponent
+        # A replay holds every episode since the map was loaded.
+        self._can_restart = not (self._map.has_opponent or self._plan.saves_replays)
         self._decoder = Decoder(self._plan.settings, tags_count_up=self.is_standin)
         self._show(observation, out, row)
         # A minigame's score starts from 0, though CollectMineralsAndGas shows 50 for one loop.
-        self._score = 0 if self._plan.map.name in spec.MINIGAMES else observation.score.score
+        self._score = 0 if self._map.name in spec.MINIGAMES else observation.score.score
         return True
 
     def add_action(self, row: list[int]) -> None:
@@ -141,20 +144,22 @@ class Instance:
             loop = observation.game_loop
             if not ended and not previous.game_loop + plan.settings.step_mul <= loop < 2**31:
                 raise Fault(f"it went from game loop {previous.game_loop} to {loop}")
-        self._show(observation, out, row)
-
         player = observation.player_common.player_id
         result = next((r.result for r in response.player_result if r.player_id == player), None)
+        if self._map.has_opponent is None:
+            self._learn_players(observation.game_loop, ended and result != api.Defeat)
+        self._show(observation, out, row)
+
         gain, self._score = observation.score.score - self._score, observation.score.score
-        reward = _RESULT_REWARDS.get(result, 0) if plan.map.rewards_result else gain
+        reward = _RESULT_REWARDS.get(result, 0) if self._map.rewards_result else gain
         terminated = ended and (result == api.Defeat or not self._clock_ran_out(loop))
-        truncated = not terminated and (ended or loop >= plan.map.loop_limit)
+        truncated = not terminated and (ended or loop >= self._map.loop_limit)
         codes = [
             *replies[0].action.result[-1:],
             *(error.result for error in response.action_errors),
         ]
         rejection = next((code for code in codes if code != errors.Success), 0)
-        return Outcome(reward * plan.map.score_multiplier, terminated, truncated, rejection)
+        return Outcome(reward * self._map.score_multiplier, terminated, truncated, rejection)
 
     def observe(self, out: Observations, row: int) -> None:
         """The last good observation, even if the game has since broken down."""
@@ -198,7 +203,7 @@ class Instance:
         if body.HasField("error"):
             reasons.append(f"{type(body).Error.Name(body.error)}: {body.error_details}")
         if reasons:
-            raise Fault(f"it would not play {self._plan.map.name}: {' '.join(reasons)}")
+            raise Fault(f"it would not play {self._map.name}: {' '.join(reasons)}")
 
     def _show(self, observation: api.Observation, out: Observations, row: int) -> None:
         if not observation.HasField("player_common"):
@@ -209,7 +214,18 @@ class Instance:
             raise Fault(f"its observation was malformed: {error}") from None
         self._observation = observation
 
+    def _learn_players(self, loop: int, ended_unbeaten: bool) -> None:
+        """The protocol says that a map for several players ends at once if it is given one."""
+        if loop > _AT_ONCE:
+            self._map = dataclasses.replace(self._map, has_opponent=False)
+        elif ended_unbeaten:
+            self._map = dataclasses.replace(self._map, has_opponent=True, rewards_result=True)
+            raise Fault(
+                f"{self._map.name} ended at once, as a map for two players does with one, "
+                "so from now on it gets an opponent"
+            )
+
     def _clock_ran_out(self, loop: int) -> bool:
         """The game reports a result for a time-out too. Its timer may fire a few loops early."""
-        minigame = spec.MINIGAMES.get(self._plan.map.name)
+        minigame = spec.MINIGAMES.get(self._map.name)
         return minigame is not None and loop > minigame.loops - spec.LOOPS_PER_SECOND

@@ -6,6 +6,7 @@ and receiving are separate: a step costs one round trip, and one thread keeps ma
 
 import collections
 import contextlib
+import itertools
 import json
 import os
 import shutil
@@ -17,7 +18,7 @@ import time
 import weakref
 from http import HTTPStatus
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import websocket
 from google.protobuf.message import DecodeError
@@ -26,6 +27,7 @@ from s2clientprotocol import sc2api_pb2 as api
 from sc2gym.game.installation import Installation
 
 HOST = "127.0.0.1"
+_PORT_ATTEMPTS = 100
 _GUARD = Path(__file__).with_name("guard.py")
 
 
@@ -36,9 +38,8 @@ class Fault(Exception):
 class GameProcess:
     def __init__(self, installation: Installation) -> None:
         """Start the program. This does not wait for it: `connect` does."""
-        with socket.socket() as probe:
-            probe.bind((HOST, 0))
-            self._port = probe.getsockname()[1]
+        self._claim = _claim_port()
+        self._port = self._claim.getsockname()[1]
         self._websocket = websocket.WebSocket(enable_multithread=False)
         self._last_id = 0
         self._awaited: collections.deque[int] = collections.deque()
@@ -51,12 +52,16 @@ class GameProcess:
             stdout=self._log,
             stderr=subprocess.STDOUT,
             cwd=installation.working_folder,
-            env=installation.environment,
-            start_new_session=True,  # Ctrl-C is for the owner, who may want to finish a step
+            # On Windows the game ignores -tempDir, and uses the system's temporary folder.
+            env={
+                **(installation.environment or os.environ),
+                "TEMP": temp_folder,
+                "TMP": temp_folder,
+            },
+            **_out_of_the_terminal(),
         )
-        self.close = weakref.finalize(
-            self, _stop, os.getpid(), self._guard, self._websocket, self._log, temp_folder
-        )
+        held = self._guard, self._claim, self._websocket, self._log, temp_folder
+        self.close = weakref.finalize(self, _stop, os.getpid(), *held)
         command = installation.command(self._port, temp_folder)
         job = {"owner": os.getpid(), "command": command, "temp_folder": temp_folder}
         _tell(self._guard, json.dumps(job))
@@ -80,6 +85,7 @@ class GameProcess:
                 time.sleep(0.05)
             except (OSError, websocket.WebSocketException):
                 time.sleep(0.05)
+        self._claim.close()  # the game now holds the port itself
 
     def send(self, *requests: api.Request) -> None:
         """Send requests together. All their replies must be read before any more are sent."""
@@ -127,6 +133,33 @@ class GameProcess:
         return " ".join(self._log.read().decode(errors="replace").split())
 
 
+def _claim_port() -> socket.socket:
+    """A UDP socket on the number of a free TCP port.
+
+    A game takes seconds to bind its port, and until then the system may offer it again. The UDP
+    socket is not in the game's way, and shows every process of ours that the number is spoken for.
+    """
+    claim = socket.socket(type=socket.SOCK_DGRAM)
+    for attempt in itertools.count(1):
+        with socket.socket() as probe:
+            probe.bind((HOST, 0))
+            try:
+                claim.bind(probe.getsockname())
+                break
+            except OSError:
+                if attempt == _PORT_ATTEMPTS:
+                    claim.close()
+                    raise
+    return claim
+
+
+def _out_of_the_terminal() -> dict[str, Any]:
+    """The guard must outlive the terminal. Ctrl-C is for the owner, who may finish a step first."""
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"start_new_session": True}
+
+
 def _tell(guard: subprocess.Popen[bytes], line: str) -> None:
     assert guard.stdin is not None
     with contextlib.suppress(OSError):  # it has already gone
@@ -136,6 +169,7 @@ def _tell(guard: subprocess.Popen[bytes], line: str) -> None:
 def _stop(
     owner: int,
     guard: subprocess.Popen[bytes],
+    claim: socket.socket,
     connection: websocket.WebSocket,
     log: IO[bytes],
     temp_folder: str,
@@ -143,7 +177,7 @@ def _stop(
     if os.getpid() != owner:  # a fork holds a copy of this object, but does not own the game
         return
     connection.shutdown()
-    with guard, log:
+    with guard, claim, log:
         _tell(guard, "stop")
         try:
             guard.wait(10)

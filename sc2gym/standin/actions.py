@@ -8,7 +8,6 @@ from s2clientprotocol import raw_pb2 as raw
 from s2clientprotocol import sc2api_pb2 as api
 
 from sc2gym import spec
-from sc2gym.batch import Settings
 from sc2gym.standin.world import TAG_BASE, World
 
 Call = tuple[int, dict[str, int | common.PointI]]  # a function id, and its arguments by name
@@ -21,8 +20,10 @@ def perform(world: World, action: api.Action) -> int:
     """Returns an ActionResult."""
     if action.HasField("action_raw"):
         refusal = _perform_raw(world, action.action_raw)
+    elif action.HasField("action_feature_layer") and not world.surfaces:
+        refusal = errors.NotSupported
     elif action.HasField("action_feature_layer") or action.HasField("action_ui"):
-        refusals = [world.call(_row(world.settings, call)) for call in _calls(action)]
+        refusals = [world.call(_row(world, call)) for call in _calls(action)]
         refusal = refusals[-1] if refusals else errors.NotSupported
     else:  # an empty action does nothing, and nobody hears chat
         refusal = errors.NotSupported if action.HasField("action_render") else 0
@@ -32,7 +33,7 @@ def perform(world: World, action: api.Action) -> int:
 def _perform_raw(world: World, action: raw.ActionRaw) -> int:
     if action.HasField("camera_move"):
         centre = action.camera_move.center_world_space
-        world.move_camera(centre.x, centre.y)
+        world.move_camera(*world.from_raw(centre.x, centre.y))
         return 0
     if not action.HasField("unit_command"):
         return int(errors.NotSupported)
@@ -42,7 +43,7 @@ def _perform_raw(world: World, action: raw.ActionRaw) -> int:
     if command.HasField("target_unit_tag"):
         target = _own_tag(command.target_unit_tag)
     elif command.HasField("target_world_space_pos"):
-        point = command.target_world_space_pos.x, command.target_world_space_pos.y
+        point = world.from_raw(command.target_world_space_pos.x, command.target_world_space_pos.y)
     if world.options.raw_affects_selection:
         world.select(tags)
     return world.command(command.ability_id, tags, point, target, command.queue_command)
@@ -89,15 +90,14 @@ def _calls(action: api.Action) -> Iterator[Call]:
             yield _ID["build_queue"], {"build_queue_id": body.unit_index}
 
 
-def _row(settings: Settings, call: Call) -> list[int]:
+def _row(world: World, call: Call) -> list[int]:
     row = [0] * len(spec.Column)
     row[spec.Column.FUNCTION], arguments = call
     for name, value in arguments.items():
         argument = spec.ARGUMENTS[name]
         if isinstance(value, int):
             row[argument.column] = int(value)
-        else:  # pysc2 lets a point lie past the edge, as in select_rect((0, 0), (84, 84))
-            last = settings.size(argument.surface) - 1
-            row[argument.column] = min(max(value.x, 0), last)
-            row[argument.column + 1] = min(max(value.y, 0), last)
+        else:
+            pixel = world.surfaces[argument.surface].drawn_pixel(value)
+            row[argument.column], row[argument.column + 1] = pixel
     return row

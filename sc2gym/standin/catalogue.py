@@ -58,21 +58,21 @@ def write_game_info(world: World, race_requested: int, info: api.ResponseGameInf
         race_actual=common.Terran,
     )
     start = info.start_raw
-    start.map_size.x = start.map_size.y = spec.MAP_SIZE
-    left, bottom, right, top = (round(edge) for edge in world.map.playable)
-    start.playable_area.p0.x, start.playable_area.p0.y = left, bottom
-    start.playable_area.p1.x, start.playable_area.p1.y = right, top
+    left, bottom, right, top = world.playable
+    start.playable_area.p0.CopyFrom(common.PointI(**world.to_raw(left, bottom)))
+    start.playable_area.p1.CopyFrom(common.PointI(**world.to_raw(right, top)))
 
     free = np.zeros((spec.MAP_SIZE, spec.MAP_SIZE), np.uint8)  # [y, x], bottom row first
-    write_image(start.terrain_height, free, 8)
+    start.map_size.y, start.map_size.x = world.raw_part(free).shape
+    write_image(start.terrain_height, world.raw_part(free), 8)
     free[bottom:top, left:right] = 1
-    write_image(start.placement_grid, free, 1)
+    write_image(start.placement_grid, world.raw_part(free), 1)
     for unit in world.scene().units:
         kind = UNIT_DATA[spec.UNIT_NAMES[int(unit[UnitColumn.TYPE])]]
         x = math.floor(unit[UnitColumn.X] - kind["width"] / 2)
         y = math.floor(unit[UnitColumn.Y] - kind["height"] / 2)
         free[y : y + kind["height"], x : x + kind["width"]] = 0
-    write_image(start.pathing_grid, free, 1)
+    write_image(start.pathing_grid, world.raw_part(free), 1)
 
 
 def write_data(request: api.RequestData, response: api.ResponseData) -> None:

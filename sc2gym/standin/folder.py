@@ -13,13 +13,15 @@ GAME_VERSION, BUILD = "4.10.0", 75689  # the release whose unit data the simulat
 _NOTICE_FILE = "STANDIN.txt"
 _NOTICE = "This folder is not StarCraft II. It starts sc2gym's simulator in the game's place.\n"
 
-# The package may be a checkout that only this process can find. If it is installed, its folder is
-# on the path already, and must stay behind the standard library: pysc2 puts enum34 there.
+# The package may be a checkout that only this process can find, so it is loaded by its place. Its
+# folder must stay behind the standard library: if it is site-packages, pysc2 put enum34 there.
 _START = """\
-import sys
+import importlib.machinery, importlib.util, sys
 root = sys.argv.pop(1)
-if root not in sys.path:
-    sys.path.insert(0, root)
+sys.path.append(root)
+found = importlib.machinery.PathFinder.find_spec("sc2gym", [root])
+sys.modules["sc2gym"] = importlib.util.module_from_spec(found)
+found.loader.exec_module(sys.modules["sc2gym"])
 from sc2gym.standin.server import main
 main(int(sys.argv[1]), sys.argv[3:])"""
 

@@ -51,8 +51,12 @@ def write_observation(world: World, observation: api.Observation) -> None:
     if options.HasField("feature_layer"):
         data = observation.feature_layer_data
         for images, layers, planes in (
-            (data.renders, spec.SCREEN_LAYERS, seen.screen[0]),
-            (data.minimap_renders, spec.MINIMAP_LAYERS, seen.minimap[0]),
+            (data.renders, spec.SCREEN_LAYERS, world.surfaces["screen"].shown(seen.screen[0])),
+            (
+                data.minimap_renders,
+                spec.MINIMAP_LAYERS,
+                world.surfaces["minimap"].shown(seen.minimap[0]),
+            ),
         ):
             for layer, plane in zip(layers.values(), planes, strict=True):
                 bits = 1 if layer.scale == 2 else 8 if layer.scale <= 256 else 32
@@ -104,12 +108,14 @@ def _unit_info(record: Array) -> ui_pb2.UnitInfo:
 
 def _write_raw(world: World, orders: dict[int, list[Order]], data: raw.ObservationRaw) -> None:
     scene = world.scene()
-    data.player.camera.x, data.player.camera.y = scene.camera
-    write_image(data.map_state.visibility, scene.visibility[::-1], 8)  # bottom row first
-    write_image(data.map_state.creep, np.zeros_like(scene.visibility), 1)
+    data.player.camera.CopyFrom(common.Point(**world.to_raw(*scene.camera)))
+    visibility = world.raw_part(scene.visibility[::-1])
+    write_image(data.map_state.visibility, visibility, 8)
+    write_image(data.map_state.creep, np.zeros_like(visibility), 1)
     data.event.dead_units.extend(TAG_BASE + tag for tag in world.dead_tags())
     rows: list[Any] = [_Row(*row) for row in scene.units.tolist()]
-    for tag, row in zip(scene.tags.tolist(), rows, strict=True):
+    for index in world.listing_order(len(rows)):
+        tag, row = int(scene.tags[index]), rows[index]
         reach = 0.5 + row.radius / spec.CAMERA_WIDTH
         unit = data.units.add(
             display_type=raw.Visible,
@@ -117,7 +123,7 @@ def _write_raw(world: World, orders: dict[int, list[Order]], data: raw.Observati
             tag=TAG_BASE + tag,
             unit_type=int(row.type),
             owner=_PLAYER_IDS[row.owner],
-            pos={"x": row.x, "y": row.y},
+            pos=world.to_raw(row.x, row.y),
             facing=row.facing,
             radius=row.radius,
             build_progress=row.build_progress,
@@ -132,10 +138,12 @@ def _write_raw(world: World, orders: dict[int, list[Order]], data: raw.Observati
         elif row.resources:
             unit.vespene_contents = int(row.resources)
         if row.owner == spec.Owner.SELF:
-            _write_own(unit, row, orders[tag], rows)
+            _write_own(world, unit, row, orders[tag], rows)
 
 
-def _write_own(unit: raw.Unit, row: Any, orders: list[Order], rows: list[Any]) -> None:
+def _write_own(
+    world: World, unit: raw.Unit, row: Any, orders: list[Order], rows: list[Any]
+) -> None:
     """What the game tells only a unit's owner."""
     unit.weapon_cooldown, unit.is_active = row.cooldown, bool(orders)
     for order in orders:
@@ -143,7 +151,7 @@ def _write_own(unit: raw.Unit, row: Any, orders: list[Order], rows: list[Any]) -
         if order.target is not None:
             message.target_unit_tag = TAG_BASE + order.target
         elif order.point:
-            message.target_world_space_pos.x, message.target_world_space_pos.y = order.point
+            message.target_world_space_pos.CopyFrom(common.Point(**world.to_raw(*order.point)))
     if row.carrying:
         unit.buff_ids.append(CARGO_BUFFS[row.carrying][0])
     if row.build_progress == 1 and row.type == _REFINERY:

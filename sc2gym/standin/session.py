@@ -1,5 +1,6 @@
 """The game's side of the protocol: a reply for each request."""
 
+import contextlib
 import secrets
 import sys
 from collections import deque
@@ -19,12 +20,12 @@ from sc2gym.standin.world import PLAYER_ID, World, unsupported
 
 _REPLAYS, _TWO_PLAYERS = ".SC2Replay files", "two players"
 _UNSUPPORTED = {
-    "save_replay": _REPLAYS,
     "start_replay": _REPLAYS,
     "replay_info": _REPLAYS,
     "obs_action": _REPLAYS,
     "save_map": _TWO_PLAYERS,  # it serves to share a map between players
 }
+_NO_REPLAYS = "Warning: the sc2gym stand-in cannot make replays. Saved .SC2Replay files are empty."
 _MAX_ECHOED_ACTIONS = 1024
 
 
@@ -36,6 +37,7 @@ class Session:
         self._map_name = ""
         self._joined: World | None = None
         self._race = 0
+        self._has_warned_of_replays = False
         self._performed: deque[api.Action] = deque(maxlen=_MAX_ECHOED_ACTIONS)
 
     def answer(self, message: bytes) -> bytes:
@@ -89,11 +91,15 @@ class Session:
     def _on_create_game(
         self, request: api.RequestCreateGame, reply: api.ResponseCreateGame
     ) -> None:
+        if request.WhichOneof("Map") is None:
+            reply.error, reply.error_details = api.ResponseCreateGame.MissingMap, "Name a map."
+            return
         # Windows paths may have either kind of slash.
         name = request.battlenet_map_name or PureWindowsPath(request.local_map.map_path).stem
         if name not in spec.MINIGAMES:
             raise unsupported(f"the map {name!r}, only {', '.join(spec.MINIGAMES)}")
-        if len(request.player_setup) > 1:
+        # A one-player map ignores a computer player.
+        if sum(player.type != api.Computer for player in request.player_setup) > 1:
             raise unsupported(_TWO_PLAYERS)
         if request.realtime:
             raise unsupported("real-time games")
@@ -104,9 +110,7 @@ class Session:
             raise unsupported(_TWO_PLAYERS)
         if (creation := self._creation) is None:
             raise UsageError("There is no game to join. Send create_game first.")
-        world = World(self._map_name, request.options)
-        if creation.disable_fog and world.map.fog:
-            raise unsupported("turning off the fog")
+        world = World(self._map_name, request.options, creation.disable_fog)
         seeded = creation.HasField("random_seed")
         world.reset(creation.random_seed if seeded else secrets.randbits(32))
         world.call([0] * len(spec.Column))  # compiles now, while the client expects to wait
@@ -122,6 +126,14 @@ class Session:
     ) -> None:
         self._world.reset()
         self._performed.clear()
+
+    def _on_save_replay(
+        self, request: api.RequestSaveReplay, reply: api.ResponseSaveReplay
+    ) -> None:
+        """Sends no bytes. An error would end the program's run, which can go on without them."""
+        if not self._has_warned_of_replays:
+            print(_NO_REPLAYS, file=sys.stderr)
+        self._has_warned_of_replays = True
 
     def _on_game_info(self, request: api.RequestGameInfo, reply: api.ResponseGameInfo) -> None:
         catalogue.write_game_info(self._world, self._race, reply)
@@ -149,9 +161,8 @@ class Session:
         self, request: api.RequestObservation, reply: api.ResponseObservation
     ) -> None:
         world = self._world
-        if request.disable_fog and world.map.fog:
-            raise unsupported("turning off the fog")
-        write_observation(world, reply.observation)
+        with world.without_fog() if request.disable_fog else contextlib.nullcontext():
+            write_observation(world, reply.observation)
         reply.actions.extend(self._performed)
         self._performed.clear()
         if world.ended:

@@ -6,6 +6,7 @@ import time
 from unittest import mock
 
 import fake_game
+import gymnasium as gym
 import numpy as np
 import pytest
 from s2clientprotocol import sc2api_pb2 as api
@@ -45,6 +46,10 @@ def drive(fake):
             return driver
 
         yield drive
+
+
+def creations(fake):
+    return [r for launch in fake.launches for r in launch.requests if r.HasField("create_game")]
 
 
 def end_with(result, game_loop=None):
@@ -247,6 +252,20 @@ def test_replays_saved_in_the_same_second_are_all_kept(fake, drive, tmp_path):
     assert extra in files
 
 
+def test_a_replay_holds_one_episode_because_each_loads_the_map(fake, drive, tmp_path):
+    fake.tamper = end_with(api.Defeat)
+    driver = drive(1, {"replay_dir": tmp_path})
+    for _ in range(2):
+        driver.step()
+        driver.reset()
+    (launch,) = fake.launches
+    marks = [
+        kind for kind in launch.kinds() if kind in ("create_game", "restart_game", "save_replay")
+    ]
+    assert marks == ["create_game", "save_replay"] * 2 + ["create_game"]
+    assert len({request.create_game.random_seed for request in creations(fake)}) == 3
+
+
 def test_a_crash_while_saving_a_replay_does_not_lose_the_episode(fake, drive, tmp_path, caplog):
     fake.tamper = lambda launch, kind, response: (
         "crash" if kind == "save_replay" else end_with(api.Defeat)(launch, kind, response)
@@ -259,7 +278,11 @@ def test_a_crash_while_saving_a_replay_does_not_lose_the_episode(fake, drive, tm
 
 def test_a_map_of_the_user_s_own_is_found_by_name(fake, drive):
     (fake.folder / "Maps/mini_games/Maze.SC2Map").write_bytes(b"maze")
-    assert drive(map_name="Maze").step().reward[0] == 1
+    driver = drive(map_name="Maze", step_mul=24)
+    assert driver.step().reward[0] == driver.step().reward[0] == 3
+    driver.reset()
+    fake.tamper = end_with(api.Victory)  # a quick win is no sign of a missing opponent
+    assert driver.step().terminated[0] and not driver.outcomes.fault[0]
     (create,) = [r.create_game for r in fake.launches[0].requests if r.HasField("create_game")]
     assert (create.local_map.map_data, len(create.player_setup)) == (b"maze", 1)
 
@@ -274,6 +297,58 @@ def test_a_melee_map_has_an_opponent_and_rewards_the_result(fake, drive):
     driver.reset()
     creates = [r.create_game for r in fake.launches[0].requests if r.HasField("create_game")]
     assert [len(create.player_setup) for create in creates] == [2, 2]
+
+
+@pytest.mark.parametrize("last_loop", [None, 2**32 - 1])
+def test_an_unknown_map_that_ends_at_once_gets_an_opponent(fake, drive, caplog, last_loop):
+    def tamper(launch, kind, response):
+        if kind == "observation" and len(creations(fake)[-1].create_game.player_setup) == 1:
+            end_with(api.Victory, last_loop)(launch, kind, response)
+
+    (fake.folder / "Maps/NewLadderLE.SC2Map").touch()
+    fake.tamper = tamper
+    driver = drive(map_name="NewLadderLE")
+    assert driver.step().fault[0] and "gets an opponent" in caplog.text
+    driver.reset()
+    assert not any(outcome[0] for outcome in driver.step())
+    fake.tamper = end_with(api.Victory)
+    assert driver.step().reward[0] == 1 and driver.outcomes.terminated[0]
+
+
+def test_on_windows_no_game_writes_the_one_temporary_map(fake, drive, monkeypatch):
+    def tamper(launch, kind, response):
+        if kind == "create_game":
+            local_map = launch.requests[-1].create_game.local_map
+            if local_map.HasField("map_data"):
+                response.create_game.error = api.ResponseCreateGame.InvalidMapData
+            elif not (fake.folder / "Maps" / local_map.map_path).is_file():
+                response.create_game.error = api.ResponseCreateGame.InvalidMapPath
+
+    fake.tamper = tamper
+    monkeypatch.setattr("sc2gym.game.encode.sys", mock.Mock(platform="win32"))
+    assert drive(2).step().reward.tolist() == [1, 1] and len(fake.launches) == 2
+
+
+@pytest.mark.parametrize(("version", "warnings"), [("4.10.0.75689", 0), ("5.0.14.93333", 1)])
+def test_the_build_is_named_and_one_that_is_not_simulated_warns(fake, caplog, version, warnings):
+    def tamper(launch, kind, response):
+        if kind == "ping":
+            response.ping.game_version, response.ping.base_build = version, int(version[-5:])
+
+    fake.tamper = tamper
+    for _ in range(2):
+        with gym.make("SC2Game-v0", backend="sc2") as env:
+            assert env.unwrapped.game_version == version
+    assert caplog.text.count(f"is build {version[-5:]}, but the simulator follows 4.10") == warnings
+
+
+def test_a_broken_game_shows_its_last_observation_whatever_the_caller_did_to_it(fake):
+    with gym.make("SC2Game-v0", backend="sc2") as env:
+        env.reset()[0]["player"][:] = 0
+        fake.tamper = lambda launch, kind, response: "crash"
+        seen, *_, info = env.step(env.unwrapped.action("no_op"))
+    assert info["fault"] and seen["player"][spec.Player.MINERALS] == 100
+    assert not seen["screen"].any()
 
 
 def test_a_proxy_in_the_environment_is_not_used(fake, drive, monkeypatch):

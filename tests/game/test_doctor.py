@@ -40,3 +40,11 @@ def test_with_a_game_it_compares_scores_and_names_the_stand_in(serve_standin, ca
     assert [agent for agent, _, _ in rows] == ["random", "scripted"]
     assert all(on_sim == on_standin for _, on_sim, on_standin in rows) and float(rows[1][1]) > 20
     assert "not StarCraft II" in report
+
+
+def test_it_warns_of_a_build_that_the_simulator_does_not_follow(folder, capsys):
+    fake_game.install(folder, maps=[])
+    assert doctor() == 0 and "warning" not in capsys.readouterr().out
+    (folder / "Versions/Base75689").rename(folder / "Versions/Base93333")
+    assert doctor() == 0
+    assert re.search("warning .* build 93333, but the simulator follows", capsys.readouterr().out)

@@ -1,11 +1,15 @@
 """Finding the game, starting it, and never leaving it behind."""
 
 import gc
+import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
+from types import SimpleNamespace
+from unittest import mock
 
 import fake_game
 import psutil
@@ -14,7 +18,7 @@ from fake_game import wait_for
 
 from sc2gym.batch import Settings
 from sc2gym.errors import UsageError
-from sc2gym.game import GameBatch
+from sc2gym.game import GameBatch, guard, process
 
 
 @pytest.fixture
@@ -107,3 +111,59 @@ def test_closed_and_forgotten_games_leave_nothing(fake, tmp_path, monkeypatch):
     gc.collect()
     assert len(fake.launches) == 4 and set(psutil.Process().children()) <= set(children)
     assert not list(tmp_path.glob("sc2gym-*"))
+
+
+def test_games_that_have_yet_to_listen_never_share_a_port(fake, monkeypatch):
+    """The system offers the first game's port a second time."""
+    bind, offered = socket.socket.bind, []
+
+    def repeating_bind(self, address):
+        if address[1] == 0:
+            address = offered[0] if len(offered) == 1 else address
+            bind(self, address)
+            offered.append(self.getsockname())
+        else:
+            bind(self, address)
+
+    monkeypatch.setattr(socket.socket, "bind", repeating_bind)
+    with process._claim_port() as first, process._claim_port() as second:
+        assert offered[0] == offered[1] == first.getsockname() != second.getsockname()
+
+
+def test_on_windows_the_guard_has_a_console_and_a_temporary_folder_of_its_own(fake, monkeypatch):
+    no_window, new_group, asked = 0x08000000, 0x200, {}
+
+    def start(*arguments, creationflags=0, start_new_session=False, **options):
+        asked.update(options, creationflags=creationflags)
+        return subprocess.Popen(*arguments, **options)
+
+    names = {"Popen": start, "CREATE_NO_WINDOW": no_window, "CREATE_NEW_PROCESS_GROUP": new_group}
+    monkeypatch.setattr(process, "subprocess", SimpleNamespace(**vars(subprocess) | names))
+    monkeypatch.setattr(process, "sys", mock.Mock(platform="win32", executable=sys.executable))
+    batch = GameBatch(Settings(), 1)
+    temp = asked["env"]["TMP"]
+    assert asked["creationflags"] == no_window | new_group
+    assert temp == asked["env"]["TEMP"] != tempfile.gettempdir() and os.path.isdir(temp)
+    batch.close()
+    assert not os.path.exists(temp)
+
+
+def test_on_windows_the_game_starts_in_a_job_that_ends_with_the_guard(tmp_path, monkeypatch):
+    windows = mock.MagicMock()
+    kernel = windows.WinDLL.return_value
+    kernel.CreateJobObjectW.return_value, kernel.GetCurrentProcess.return_value = 2**40, 2**64 - 1
+    job = json.dumps({"owner": 1, "command": ["SC2_x64.exe"], "temp_folder": str(tmp_path)})
+    letters = (bytes([letter]) for letter in job.encode())
+    monkeypatch.setattr("ctypes.WinDLL", windows.WinDLL, raising=False)
+    monkeypatch.setattr(guard, "sys", mock.Mock(platform="win32"))
+    monkeypatch.setattr(guard, "os", mock.Mock(read=lambda *_: next(letters, b"")))
+    monkeypatch.setattr(guard, "subprocess", windows.subprocess)
+    monkeypatch.setattr(guard, "threading", mock.Mock())
+    guard.main()
+
+    calls = [name.rpartition(".")[2] for name, _, _ in windows.mock_calls]
+    assert calls.index("AssignProcessToJobObject") < calls.index("Popen")
+    handle, kind, limits, size = kernel.SetInformationJobObject.call_args.args
+    assert (handle.value, kind, size) == (2**40, 9, 144)
+    assert bytes(limits._obj) == bytes(16) + (0x2000).to_bytes(4, "little") + bytes(124)
+    assert [h.value for h in kernel.AssignProcessToJobObject.call_args.args] == [2**40, 2**64 - 1]

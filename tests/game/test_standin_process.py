@@ -2,10 +2,12 @@
 
 import gc
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import gymnasium as gym
 import psutil
@@ -14,6 +16,7 @@ import websocket
 from fake_game import games_under, install, wait_for
 from s2clientprotocol import sc2api_pb2 as api
 
+import sc2gym
 from sc2gym import UsageError, standin
 from sc2gym.standin.server import MAX_MESSAGE_BYTES
 
@@ -41,6 +44,17 @@ def test_install_repeats_but_overwrites_nothing_else(tmp_path):
     assert "the real game" in program.read_text()
     with pytest.raises(UsageError, match="Name another folder"):
         standin.install(program)
+
+
+def test_it_starts_from_a_folder_in_which_enum34_hides_the_standard_library(tmp_path, monkeypatch):
+    """So it is for site-packages, when a symbolic link gives that folder a second name."""
+    packages = tmp_path / "site-packages"
+    shutil.copytree(Path(sc2gym.__file__).parent, packages / "sc2gym")
+    (packages / "enum.py").write_text("raise SystemExit('enum34')")
+    (packages / "sc2gym/standin/server.py").write_text("import re\nmain = lambda *_: print(42)")
+    monkeypatch.setattr("sc2gym.standin.folder.python_root", lambda: packages)
+    (program,) = standin.install(tmp_path / "game").glob("Versions/*/SC2_x64")
+    assert subprocess.check_output([program], text=True, timeout=120).split()[-1] == "42"
 
 
 def test_run_refuses_an_unknown_program():

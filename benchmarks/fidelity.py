@@ -2,11 +2,13 @@
 
     python benchmarks/fidelity.py RECORDINGS [--repeats=3] [--half=even|odd] [--maps=NAME,...]
 
-RECORDINGS is a folder of gzipped JSON episodes, or a folder that holds `episodes/` and
-`layers.npz`. docs/fidelity.md describes the method.
+RECORDINGS is a folder of gzipped JSON episodes, or a folder that holds `episodes/`, `layers.npz`
+and `minerals_and_gas_log.json.gz`. docs/fidelity.md describes the method.
 """
 
 import argparse
+import gzip
+import json
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -15,12 +17,24 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-from replays import SCREEN, Death, Episode, Replay, first_wave, load, pixel, real_deaths
+from replays import (
+    SCREEN,
+    Death,
+    Episode,
+    Replay,
+    first_wave,
+    load,
+    pixel,
+    real_deaths,
+    replayed_log,
+    replayed_score,
+)
 from scipy import ndimage
 
 from sc2gym import spec
 
 ATTACK_SCREEN = 12  # pysc2's id for the function
+SEEDS = 20  # replays of a map's only recording
 
 
 class Row(NamedTuple):
@@ -42,7 +56,7 @@ def count(episodes: list[list[Death]], until: int, marines: bool) -> Any:
 def compare_means(figure: str, real: Any, simulated: Any, tolerance: float) -> Row:
     met = abs(np.mean(real) - np.mean(simulated)) <= tolerance
     means = f"{np.mean(real):.2f}", f"{np.mean(simulated):.2f}"
-    return Row(figure, len(real), *means, f"within {tolerance:.2g}", met)
+    return Row(figure, len(real), *means, f"within {tolerance:.3g}", met)
 
 
 def agreement(figure: str, agrees: list[bool], target: float) -> Row:
@@ -130,6 +144,20 @@ def defeat_zerglings_and_banelings(episodes: list[Episode]) -> Iterator[Row]:
         yield Row(f"{figure} by loop 240", len(real), *means)
     started = [count(side, 136, False) + count(side, 136, True) > 0 for side in (real, ours)]
     yield agreement("whether a fight starts by loop 136", list(started[0] == started[1]), 0.95)
+
+
+def find_and_defeat_zerglings(episodes: list[Episode]) -> Iterator[Row]:
+    real = [episode["score"] for episode in episodes]
+    ours = [replayed_score("FindAndDefeatZerglings", e, s) for e in episodes for s in range(SEEDS)]
+    yield compare_means("score", real, ours, 0.05 * np.mean(real))
+
+
+def minerals_and_gas(path: Path) -> Iterator[Row]:
+    log = json.loads(gzip.decompress(path.read_bytes()))
+    ours = np.array([scores for seed in range(SEEDS) if (scores := replayed_log(log, seed))])
+    for step in (100, len(log["rows"])):
+        real = log["rows"][step - 1]["total"]
+        yield compare_means(f"score by call {step}", [real], ours[:, step - 1], 0.05 * real)
 
 
 def banks(episode: Episode, fields: list[Any], seed: int) -> Iterator[tuple[int, int, int]]:
@@ -249,9 +277,14 @@ def layers(path: Path) -> Iterator[Row]:
 CHECKS = {
     "MoveToBeacon": move_to_beacon,
     "CollectMineralShards": collect_mineral_shards,
+    "FindAndDefeatZerglings": find_and_defeat_zerglings,
     "DefeatRoaches": defeat_roaches,
     "DefeatZerglingsAndBanelings": defeat_zerglings_and_banelings,
     "BuildMarines": build_marines,
+}
+FILES = {
+    "CollectMineralsAndGas": ("minerals_and_gas_log.json.gz", minerals_and_gas),
+    "layers": ("layers.npz", layers),
 }
 
 
@@ -266,7 +299,7 @@ def main() -> None:
     parser.add_argument("recordings", type=Path)
     parser.add_argument("--repeats", type=int, default=1, help="replays of each fight")
     parser.add_argument("--half", choices=("even", "odd"), help="use every other episode")
-    parser.add_argument("--maps", default=",".join([*CHECKS, "layers"]))
+    parser.add_argument("--maps", default=",".join([*CHECKS, *FILES]))
     arguments = parser.parse_args()
     recordings = load(arguments.recordings)
     if not recordings:
@@ -274,13 +307,17 @@ def main() -> None:
     half = {None: slice(None), "even": slice(0, None, 2), "odd": slice(1, None, 2)}[arguments.half]
     print("| Map | Figure | Samples | Real game | Simulator | Target | Met |\n" + "|---" * 7 + "|")
     for name in arguments.maps.split(","):
-        if name == "layers":
-            for path in arguments.recordings.glob("layers.npz"):
-                show("Pixels", layers(path))
+        if name in FILES:
+            file_name, check = FILES[name]
+            for path in arguments.recordings.glob(file_name):
+                show(name, check(path))
         elif name not in CHECKS:
-            parser.error(f"There is no check of {name!r}. Choose from {', '.join(CHECKS)}, layers.")
+            parser.error(f"There is no check of {name!r}. Choose from {', '.join(CHECKS | FILES)}.")
         elif episodes := recordings[name][half]:
-            show(name, CHECKS[name](episodes * (arguments.repeats if "Defeat" in name else 1)))
+            show(
+                name,
+                CHECKS[name](episodes * (arguments.repeats if name.startswith("Defeat") else 1)),
+            )
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import gzip
+import itertools
 import json
 import math
 from collections import defaultdict
@@ -12,6 +13,8 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 
 from sc2gym import spec
+from sc2gym.batch import Settings
+from sc2gym.sim.remote import RemoteGame
 
 SCREEN = 84
 CAMERA = (33, 25)
@@ -37,6 +40,8 @@ def load(folder: Path) -> dict[str, list[Episode]]:
     by_map = defaultdict(list)
     for path in sorted(folder.rglob("*.json.gz")):
         recording = json.loads(gzip.decompress(path.read_bytes()))
+        if "episodes" not in recording:  # a log of calls
+            continue
         for table, names in recording["columns"].items():
             row = NamedTuple(table, [(name, Any) for name in names.split()])
             for episode in recording["episodes"]:
@@ -71,6 +76,50 @@ def real_deaths(episode: Episode) -> list[Death]:
     return [
         (d.loop, NAMES.get(d.type, d.type)) for d in deaths if d.type != "Marine" or d.loop < end
     ]
+
+
+def replayed_score(map_name: str, episode: Episode, seed: int) -> int:
+    """A whole episode's score. Its orders go straight to the units, wherever the camera is."""
+    game, wave = RemoteGame(Settings(map_name)), first_wave(episode)
+    game.reset(seed, [(NAMES.get(u.type, u.type), u.x + 0.5, u.y + 0.5) for u in wave])
+    tags = {unit.id: tag for tag, unit in enumerate(wave, 1)}
+    for order in episode["commands"]:
+        game.advance(order.loop - game.game_loop)
+        ability = spec.function_named(FUNCTIONS[order.ability]).ability
+        units = [tags[number] for number in order.selected_ids]
+        game.command(ability, units, (order.x, order.y), tags.get(order.target_id), order.queued)
+    game.advance(episode["length"] - game.game_loop)
+    return game.score().score
+
+
+def _logged_call(
+    call: dict[str, Any], before: dict[str, str], after: dict[str, str]
+) -> tuple[str, dict[str, Any]]:
+    """Which idle worker the game selects follows no known rule, so click the one that it did."""
+    name = call["name"][0]
+    if name == "select_idle_worker":
+        left = sorted(set(before["Idle workers"].split()) - set(after["Idle workers"].split()))
+        place = (after["Selected idle workers"].split() or left)[0]
+        return "select_point", {"screen": tuple(map(int, place.split(",")))}
+    taken = spec.function_named(name).arguments
+    points = (("screen", "x1", "y1"), ("screen2", "x2", "y2"))
+    return name, {point: (call[x], call[y]) for point, x, y in points if point in taken}
+
+
+def replayed_log(log: dict[str, Any], seed: int) -> list[float] | None:
+    """The score after each call of a CollectMineralsAndGas log, or None for the wrong start."""
+    options = {"map_name": "CollectMineralsAndGas", "screen_size": 32, "step_mul": 32}
+    env: Any = gym.make("SC2Game-v0", **options).unwrapped
+    env.reset(seed=seed)
+    if any(unit.type == "SCV" and unit.x > CAMERA[0] for unit in env.units()):
+        return None  # the log's SCVs start on the left
+    env.step(env.action("no_op"))  # its first observation has idle workers, so it is not loop 0
+    rewards, before = [], log["first"]
+    for row in log["rows"]:
+        name, arguments = _logged_call(row["call"], before, row["obs"])
+        rewards.append(env.step(env.action(name, **arguments))[1])
+        before = row["obs"]
+    return list(itertools.accumulate(rewards))
 
 
 @dataclasses.dataclass

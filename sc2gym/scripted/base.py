@@ -46,8 +46,9 @@ class Base:
         self._decision = decision
         self.workers, self.fields = sight.units("SCV"), sight.units("MineralField")
         self.buildings = sight.units(*(building.name for building in _BUILDINGS))
-        self.worker_count = sight.player[:, spec.Player.FOOD_WORKERS]  # with those in training
         self.supply_used = sight.player[:, spec.Player.FOOD_USED]
+        # FOOD_WORKERS would leave out those in training.
+        self.worker_count = self.supply_used - sight.player[:, spec.Player.FOOD_ARMY]
         self.supply_cap = sight.player[:, spec.Player.FOOD_CAP]
         self._budget = sight.player[:, spec.Player.MINERALS].astype(np.int64)
         self._is_builder = np.isin(self.workers.order, _BUILD_ORDERS)

@@ -35,6 +35,8 @@ class MoveOnlyPlayer:
         goal = least(np.abs(pixels - mean(pixels, near)[:, None]), neutral)
         if isinstance(self._space, Pixel):
             return goal
+        if isinstance(self._space, gym.spaces.Discrete):  # flat_order="xy"
+            return x[goal] * size + y[goal]
         actions = np.zeros((len(goal), *(self._space.shape or ())), np.int64)
         actions[:, -2], actions[:, -1] = x[goal], y[goal]
         return actions

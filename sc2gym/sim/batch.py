@@ -18,7 +18,7 @@ _ONE_GAME = np.ones(1, bool)
 _ACTION, _PLAYER, _ROW = interface.ACTION.dtype, readout.PLAYER.dtype, readout.ROW.dtype
 
 
-def _canvases(settings: Settings) -> Array:
+def _canvases(settings: Settings, cheating_layers: bool = False) -> Array:
     layout = Observations.layout(settings)
     return np.concatenate(
         [
@@ -27,6 +27,8 @@ def _canvases(settings: Settings) -> Array:
                 settings.size(surface),
                 wide=layout[surface][1] == np.int16,
                 on_minimap=surface == "minimap",
+                # The minimap's unit_type is a cheat that the game leaves blank unless asked for it.
+                blank=("unit_type",) if surface == "minimap" and not cheating_layers else (),
             )
             for surface in ("screen", "minimap")
         ]
@@ -42,13 +44,15 @@ class SimBatch:
 
     label = "sim"
 
-    def __init__(self, settings: Settings, num_games: int) -> None:
+    def __init__(
+        self, settings: Settings, num_games: int, *, cheating_layers: bool = False
+    ) -> None:
         self.settings = settings
         self.map = map_named(settings.map_name)
         num_games = check_integer("num_games", num_games, 1, MAX_GAMES)
         self.games = np.zeros(num_games, GAME.dtype)
         self.tables = np.zeros((num_games, self.map.capacity), UNIT.dtype)  # [game, slot]
-        self._canvases = _canvases(settings)
+        self._canvases = _canvases(settings, cheating_layers)
         self._layout = [
             ((num_games, *shape), dtype) for shape, dtype in Observations.layout(settings).values()
         ]
@@ -72,6 +76,7 @@ class SimBatch:
         self.games[picked] = self._blank
         seeds = seeds[picked]
         self.games["random_state"][picked] = np.where(seeds < 0, streams, seeds.astype(np.uint64))
+        self.games["restarted"][picked] = seeds < 0
         self._link_tables()
         start = kernels.MAP_SPAWN if spawn is None else kernels.CUSTOM_SPAWN
         self._run(mask, start, placements, 0)

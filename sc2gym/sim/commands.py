@@ -56,6 +56,8 @@ def refusal_to_buy(game: Game, ability: int) -> int:
         return refusals.BUILD_TECH_REQUIREMENTS_NOT_MET
     if kind != abilities.NO_PRODUCT and game.minerals < data_of(kind).minerals:
         return refusals.NOT_ENOUGH_MINERALS
+    if (kind == kinds.SCV or kind == kinds.MARINE) and not production.has_free_supply(game):
+        return refusals.NOT_ENOUGH_FOOD
     return refusals.ACCEPTED
 
 
@@ -68,8 +70,6 @@ def _train(game: Game, ability: int) -> int:
             best, shortest = unit.slot, unit.order_count
     if best == NOBODY:
         return refusals.QUEUE_IS_FULL
-    if not production.has_free_supply(game):
-        return refusals.NOT_ENOUGH_FOOD
     return orders.give(game, unit_at(game, best), ability, 0, 0, NOBODY, True)
 
 

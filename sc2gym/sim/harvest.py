@@ -18,8 +18,10 @@ from sc2gym.sim.state import (
 
 MINERALS, GAS = 1, 2  # what a worker carries
 MINERAL_LOAD, GAS_LOAD = 5, 4
-MINING_LOOPS, PUMPING_LOOPS = 45, 32
-PAUSE_LOOPS = 8  # after mining, with the field already free for the next worker
+# The catalogue has 45 loops of mining and a pause of 8. A crowded field is measured to yield a
+# load every 47, so it stays busy for the first two loops of the pause.
+MINING_LOOPS, PAUSE_LOOPS = 47, 6
+PUMPING_LOOPS = 32
 SEARCH_RADIUS = 10.0
 REACH = 0.05  # fitted to the recorded rate of income
 

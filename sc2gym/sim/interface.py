@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypeAlias
 from sc2gym import spec
 from sc2gym.sim import abilities, commands, kinds, orders, refusals, selection, view
 from sc2gym.sim.compiler import array_of, record, rule
-from sc2gym.sim.state import NOBODY, Game, unit_at, units
+from sc2gym.sim.state import NOBODY, Game, Unit, unit_at, units
 
 ACTION = record(**{column.name.lower(): "i4" for column in spec.Column})
 Action: TypeAlias = Annotated[Any, ACTION]
@@ -44,6 +44,14 @@ def _producer_shown(game: Game) -> int:
 
 
 @rule
+def _offered(game: Game, unit: Unit) -> int:
+    """A walker that has lost its Move button is not offered Smart either, though it obeys it."""
+    buttons = commands.buttons(game, unit)
+    is_grounded = unit.mobile and not commands.has(buttons, abilities.MOVE)
+    return buttons & ~(is_grounded << abilities.SMART)
+
+
+@rule
 def list_available(game: Game, available: Flags) -> None:
     for function in range(len(available)):
         available[function] = 0
@@ -57,7 +65,7 @@ def list_available(game: Game, available: Flags) -> None:
     for unit in units(game):
         if unit.selected:
             selected += 1
-            buttons |= commands.buttons(game, unit)
+            buttons |= _offered(game, unit)
     available[SELECT_UNIT] = selected > 1
     available[BUILD_QUEUE] = _producer_shown(game) != NOBODY
     for offer in abilities.OFFERED:

@@ -9,6 +9,7 @@ from sc2gym import spec
 from sc2gym.sim import interface, kinds, orders, view
 from sc2gym.sim.compiler import array_of, array_reader, record, rule, trailing_zeros
 from sc2gym.sim.state import NOBODY, Game, Unit, clamp, data_of, units
+from sc2gym.sim.terrain import EDGE
 
 # What a layer can show. The layers that are not named here are blank in the minigames.
 PAINTED = (
@@ -44,9 +45,9 @@ _bytes = array_reader("u1", "address", "byte_count")
 _wide_pixels = array_reader("i2", "address", "pixel_count")
 
 
-def make_canvas(names: tuple[str, ...], size: int, wide: bool, on_minimap: bool) -> Any:
-    # The minimap's unit_type is a cheat that the game leaves blank unless it is asked for.
-    blank = {"unit_type"} if on_minimap else set()
+def make_canvas(
+    names: tuple[str, ...], size: int, wide: bool, on_minimap: bool, blank: tuple[str, ...]
+) -> Any:
     layers = [PAINTED.index(n) if n in PAINTED and n not in blank else BLANK for n in names]
     padded = layers + [BLANK] * (len(spec.SCREEN_LAYERS) - len(layers))
     pixels = len(names) * size * size
@@ -127,6 +128,16 @@ def _paint_visibility(game: Game, canvas: Canvas, plane: int) -> None:
     else:
         area = game.revealable
         _paint_box(game, canvas, plane, (area.left, area.bottom, area.right, area.top), VISIBLE)
+
+
+@rule
+def _paint_camera(game: Game, canvas: Canvas, plane: int) -> None:
+    """The game rounds its edges down to whole pixels, and not to the nearest."""
+    left, top, _ = view.frame(game, False)
+    half_pixel = 0.5 / view.frame(game, True)[2] - EDGE
+    left, top = left - half_pixel, top + half_pixel
+    box = left, top - spec.CAMERA_WIDTH, left + spec.CAMERA_WIDTH, top
+    _paint_box(game, canvas, plane, box, 1)
 
 
 @rule
@@ -224,9 +235,7 @@ def draw(game: Game, canvas: Canvas) -> None:
         if layer == VISIBILITY:
             _paint_visibility(game, canvas, plane)
         elif layer == CAMERA:
-            left, top, _ = view.frame(game, False)
-            box = left, top - spec.CAMERA_WIDTH, left + spec.CAMERA_WIDTH, top
-            _paint_box(game, canvas, plane, box, 1)
+            _paint_camera(game, canvas, plane)
         elif layer == PATHABLE or layer == BUILDABLE:
             _paint_ground(game, canvas, plane, layer)
         elif layer == PLACEHOLDER:

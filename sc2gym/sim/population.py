@@ -26,6 +26,7 @@ from sc2gym.sim.state import (
 _UNIT_BYTES = UNIT.size
 _BLANK = np.zeros(1, UNIT.dtype)
 START_FACING = -math.pi / 2
+BUILDING_FACING = 3.9252973  # as the game reports it: a hair short of south-west
 # Where a displaced unit tries to stand, in its own widths: nearest first, then anticlockwise from
 # the south. Recorded clumps of Zerglings and Banelings show this order.
 _OFFSETS = np.array(
@@ -93,8 +94,16 @@ def put(game: Game, unit: Unit, x: float, y: float) -> None:
     """Set a unit down at once. One that walks takes the nearest free spot."""
     if unit.mobile:
         x, y = terrain.in_playable_area(game, x, y)
+        index = terrain.obstacle_at(game, x, y)
+        if index >= 0 and terrain.gap(game.obstacles[index], x, y) > 0:  # it only brushes it
+            x, y = terrain.nearest_beside(game.obstacles[index], x, y)
         x, y = _nearest_room(game, unit, x, y)
     unit.x, unit.y, unit.route = x, y, UNPLANNED
+
+
+@rule
+def _face(unit: Unit, angle: float) -> None:
+    unit.facing_x, unit.facing_y = math.cos(angle), math.sin(angle)
 
 
 @rule
@@ -107,7 +116,7 @@ def renew(game: Game, unit: Unit) -> None:
     unit.selected = unit.planted = unit.walking = False
     unit.groups = unit.carrying = unit.quiet_until = unit.moved_at = 0
     unit.speed = unit.cooldown = 0
-    unit.facing_x, unit.facing_y = math.cos(START_FACING), math.sin(START_FACING)
+    _face(unit, BUILDING_FACING if unit.owner == kinds.SELF and not unit.mobile else START_FACING)
     unit.missile_target = unit.source = unit.user = unit.rally.target = NOBODY
     unit.rally.ability = abilities.NONE
 
@@ -155,11 +164,14 @@ def create(game: Game, kind: int, x: float, y: float) -> Unit:
     unit.alive = unit.finished = True
     unit.visible = not game.fog or data.owner == kinds.SELF
     unit.mobile = unit.solid = data.speed > 0
-    unit.phase = int(uniform(game, 0, SCAN_LOOPS))
+    draw = uniform(game, 0, SCAN_LOOPS)
+    unit.phase = int(draw)
     if data.width:
         x, y = terrain.snap(x, data.width), terrain.snap(y, data.height)
     put(game, unit, x, y)
     renew(game, unit)
+    if kind == kinds.MINERAL_SHARD:
+        _face(unit, (draw - unit.phase) * 2 * math.pi)  # the fraction is a draw of its own
     if data.width:
         _settle(game, unit)
     _enrol(game, unit)

@@ -38,11 +38,16 @@ def _exit(game: Game, building: Unit, unit: Unit) -> Point:
     rally, heading = building.rally, -math.pi / 2
     if rally.ability != abilities.NONE:
         heading = math.atan2(rally.y - building.y, rally.x - building.x)
+    inner = building.radius + unit.radius
     for ring in range(EXIT_RINGS):
-        radius = building.radius + (2 * ring + 1) * unit.radius
+        margin = 2 * ring * unit.radius  # the first ring hugs the building's outline
+        radius = inner + margin
         for place in range(int(2 * math.pi * radius / EXIT_STEP)):
             angle = heading + (place + 1) // 2 * (1 if place % 2 else -1) * EXIT_STEP / radius
-            x, y = building.x + radius * math.cos(angle), building.y + radius * math.sin(angle)
+            across, up = math.cos(angle), math.sin(angle)
+            x, y = building.x + inner * across, building.y + inner * up
+            x, y = terrain.nearest_beside(building.shape, x, y)
+            x, y = x + margin * across, y + margin * up
             if population.has_room(game, unit, x, y):
                 return x, y
     return float(unit.x), float(unit.y)

@@ -18,8 +18,9 @@ Rows: TypeAlias = Annotated[Any, array_of(ROW)]
 @rule
 def describe_player(game: Game, player: Player) -> None:
     player.player_id, player.minerals, player.vespene = 1, game.minerals, game.gas
-    player.food_army, player.food_workers, player.food_cap = production.supply(game)
-    player.food_used = player.food_army + player.food_workers
+    player.food_army, workers, player.food_cap = production.supply(game)
+    player.food_used = player.food_army + workers
+    player.food_workers = game.tally.alive[kinds.SCV]  # unlike the army's, without trainees
     player.idle_worker_count = interface.idle_workers(game)
     player.army_count = game.tally.alive[kinds.MARINE]
     player.warp_gate_count = player.larva_count = 0
@@ -71,10 +72,9 @@ def _describe(game: Game, unit: Unit, row: Row) -> None:
     row.radius, row.hp, row.max_hp = data.drawn_radius, unit.hp, data.hp
     row.selected = unit.selected and interface.has_started(game)
     row.build_progress = 1.0 if unit.finished else unit.timer / data.build_loops
-    if unit.mobile:
-        facing = math.atan2(unit.facing_y, unit.facing_x)
-        row.facing = facing if facing >= 0 else facing + 2 * math.pi
-    elif data.width:
+    facing = math.atan2(unit.facing_y, unit.facing_x)
+    row.facing = facing if facing >= 0 else facing + 2 * math.pi
+    if data.width:
         row.resources = unit.resources
     if unit.owner == kinds.SELF:
         _describe_own(game, unit, row)

@@ -50,8 +50,8 @@ class Score(NamedTuple):
 
 
 class RemoteGame:
-    def __init__(self, settings: Settings) -> None:
-        self._batch = SimBatch(settings, 1)
+    def __init__(self, settings: Settings, cheating_layers: bool = False) -> None:
+        self._batch = SimBatch(settings, 1, cheating_layers=cheating_layers)
         self.map = self._batch.map  # its playable area, camera and length
         self._state = self._batch.games[0]
         self._mask = np.ones(1, bool)

@@ -120,6 +120,7 @@ GAME = record(
     reported_score="i4",
     minerals="i4",
     gas="i4",
+    restarted="?",  # the episode follows another, without the map being loaded afresh
     defeated="?",
     overflowed="?",  # a unit did not fit in the table
     untidy="?",  # the table holds dead units

@@ -47,8 +47,8 @@ def stamp(game: Game, on_minimap: bool, unit: Unit) -> tuple[int, int, int]:
     has the same outline: a disc on the screen, and the whole square on the minimap.
     """
     left, top, scale = frame(game, on_minimap)
-    width = 2 * data_of(unit.kind).drawn_radius * scale
-    pixels = max(int(width if on_minimap else width + 0.5), 1)
+    radius = unit.radius if on_minimap else data_of(unit.kind).drawn_radius
+    pixels = max(int(2 * radius * scale + 0.5), 1)
     corner = (1 - pixels) / 2
     column = math.floor((unit.x - left) * scale + corner)
     return column, math.floor((top - unit.y) * scale + corner), pixels

@@ -23,7 +23,7 @@ def test_a_trip_moves_five_minerals_from_the_field_to_the_bank():
 def test_a_field_serves_one_worker_at_a_time():
     game = base(*[("SCV", 26, 27)] * 7, minerals=0)
     game.order("Harvest_Gather_screen", game.tags("SCV"), target=FIELD)
-    game.advance(4600)
+    game.advance(4700)
     assert game.player("minerals") == pytest.approx(500, abs=15)
 
 

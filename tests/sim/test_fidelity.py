@@ -30,6 +30,7 @@ def missed(rows):
     [
         "MoveToBeacon",
         "CollectMineralShards",
+        "FindAndDefeatZerglings",
         "DefeatRoaches",
         "DefeatZerglingsAndBanelings",
         "BuildMarines",
@@ -39,8 +40,10 @@ def test_replays_agree_with_the_recordings(benchmark, recordings, map_name):
     assert missed(benchmark["CHECKS"][map_name](recordings[map_name])) == []
 
 
-def test_layers_agree_with_the_recordings(benchmark, shared):
-    assert missed(benchmark["layers"](shared / "recordings" / "layers.npz")) == []
+@pytest.mark.parametrize("name", ["CollectMineralsAndGas", "layers"])
+def test_observations_agree_with_the_recordings(benchmark, shared, name):
+    file_name, check = benchmark["FILES"][name]
+    assert missed(check(shared / "recordings" / file_name)) == []
 
 
 def test_focus_fire_scores_as_it_does_in_the_game(benchmark):

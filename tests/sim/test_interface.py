@@ -98,16 +98,16 @@ def test_the_first_observations_are_as_the_real_game_prints_them():
     ("map_name", "name", "minerals", "offered"),
     [
         ("CollectMineralsAndGas", "SCV", 50, [6, 264, *ORDERS]),
-        ("CollectMineralsAndGas", "SCV", 400, [6, 264, 44, 79, 91, *ORDERS]),
+        ("CollectMineralsAndGas", "SCV", 400, [6, 264, 42, 44, 79, 91, *ORDERS]),
         ("CollectMineralsAndGas", "CommandCenter", 50, [490, 343, 344, 451, 452]),
         ("CollectMineralsAndGas", "Barracks", 49, [335, 336, 451, 452]),
-        ("BuildMarines", "SCV", 400, [6, 264, 91, 451, 452]),
+        ("BuildMarines", "SCV", 400, [6, 264, 42, 91]),
         ("BuildMarines", "Barracks", 50, [477, 451, 452]),
         ("BuildMarines", "SupplyDepot", 50, []),
     ],
 )
 def test_what_a_selection_is_offered(map_name, name, minerals, offered):
-    game = Arena((name, 33.5, 28.5), map_name=map_name, minerals=minerals)
+    game = Arena((name, 33.5, 28.5), ("SupplyDepot", 40, 22), map_name=map_name, minerals=minerals)
     game.use("select_point", at=(33.5, 28.5))
     assert game.available() == sorted([*ALWAYS, *offered])
 

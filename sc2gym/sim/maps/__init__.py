@@ -36,6 +36,11 @@ def register_map(game_map: Map) -> None:
     _MAPS[game_map.name] = game_map
 
 
+def registered_maps() -> dict[str, Map]:
+    """The user's own maps, by name."""
+    return {name: game_map for name, game_map in _MAPS.items() if name not in _MINIGAMES}
+
+
 def map_named(name: str) -> Map:
     if name not in _MAPS:
         raise unknown("map", name, _MAPS)

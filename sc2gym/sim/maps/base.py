@@ -9,6 +9,14 @@ FIELDS = (
     (23.0, 26.5), (24.0, 25.5), (24.0, 23.5), (25.0, 22.5),
 )  # fmt: skip
 CAPACITY = 360  # full supply, and a building on every site
+RESTART_MINERALS, RESTART_GAS = 1500, 2000  # the maps' own refill; a fresh load has the catalogue's
+
+
+@rule
+def create_resource(game: Game, kind: int, x: float, y: float) -> None:
+    source = create(game, kind, x, y)
+    if game.restarted:
+        source.resources = RESTART_MINERALS if kind == kinds.MINERAL_FIELD else RESTART_GAS
 
 
 @rule

@@ -1,7 +1,7 @@
 """BuildMarines: a point for each Marine trained. Most command buttons are taken away."""
 
-from sc2gym.sim.maps.base import CAMERA, CAPACITY, FIELDS, PLAYABLE, create_base
-from sc2gym.sim.scripting import Game, Map, abilities, create, kinds, rule, send_to_mine
+from sc2gym.sim.maps.base import CAMERA, CAPACITY, FIELDS, PLAYABLE, create_base, create_resource
+from sc2gym.sim.scripting import Game, Map, abilities, kinds, rule, send_to_mine
 
 FIRST_MARINES = 0  # where the map remembers how many Marines a custom spawn had
 
@@ -9,7 +9,7 @@ FIRST_MARINES = 0  # where the map remembers how many Marines a custom spawn had
 @rule
 def spawn(game: Game) -> None:
     for x, y in FIELDS:
-        create(game, kinds.MINERAL_FIELD, x, y)
+        create_resource(game, kinds.MINERAL_FIELD, x, y)
     create_base(game)
 
 

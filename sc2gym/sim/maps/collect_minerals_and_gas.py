@@ -1,7 +1,7 @@
 """CollectMineralsAndGas: the score is all that the SCVs bring home, spent or not."""
 
-from sc2gym.sim.maps.base import CAMERA, CAPACITY, FIELDS, PLAYABLE, create_base
-from sc2gym.sim.scripting import Game, Map, create, kinds, rule
+from sc2gym.sim.maps.base import CAMERA, CAPACITY, FIELDS, PLAYABLE, create_base, create_resource
+from sc2gym.sim.scripting import Game, Map, kinds, rule
 
 GEYSERS = ((26.5, 34.5), (39.5, 34.5), (26.5, 20.5), (39.5, 20.5))
 
@@ -9,11 +9,11 @@ GEYSERS = ((26.5, 34.5), (39.5, 34.5), (26.5, 20.5), (39.5, 20.5))
 @rule
 def spawn(game: Game) -> None:
     for x, y in FIELDS:
-        create(game, kinds.MINERAL_FIELD, x, y)
+        create_resource(game, kinds.MINERAL_FIELD, x, y)
     for x, y in FIELDS:
-        create(game, kinds.MINERAL_FIELD, 66 - x, y)
+        create_resource(game, kinds.MINERAL_FIELD, 66 - x, y)
     for x, y in GEYSERS:
-        create(game, kinds.VESPENE_GEYSER, x, y)
+        create_resource(game, kinds.VESPENE_GEYSER, x, y)
     create_base(game)
 
 

@@ -7,7 +7,7 @@ values over the screen. Heads add up, which keeps the best action cheap to find 
 import torch
 from torch import Tensor
 
-from sc2agents.distributions import Categorical, as_categorical, pick
+from sc2agents.distributions import POINTER_VALUE, Categorical, pick
 from sc2agents.networks.network import Output
 
 
@@ -21,8 +21,12 @@ def action_values(output: Output, actions: Tensor, return_scale: Tensor) -> Tens
     """[B]: Q(s, a) for actions [B, heads]. It is largest at `output.policy.mode()`."""
     policy = output.policy
     advantages = []
-    for index, head in enumerate(map(as_categorical, policy.heads(actions))):
+    for index, head in enumerate(policy.heads(actions)):
         # With its best value at 0, an argument cannot change which function is the best.
+        if not isinstance(head, Categorical):
+            shortfall = head.log_prob(actions[:, index]) - head.log_prob(head.mode())
+            advantages.append(POINTER_VALUE * shortfall)
+            continue
         is_argument = index > 0 and policy.uses is not None
         baseline = torch.amax(head.logits, 1) if is_argument else _mean(head)
         advantages.append(pick(head.logits, actions[:, index]) - baseline)

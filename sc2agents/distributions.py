@@ -9,6 +9,9 @@ from torch import Generator, Tensor
 
 # Finite, so that 0 * log(0) in an entropy is 0, yet far below any logit.
 IMPOSSIBLE = -1e9
+# A pointer has no logit for each pixel, so this share of its log-probability serves as a value.
+# It is small because one pixel among thousands starts out at about -10.
+POINTER_VALUE = 0.03
 
 
 def pick(values: Tensor, index: Tensor) -> Tensor:
@@ -32,6 +35,7 @@ class Distribution(Protocol):
     """Over the K values of one head."""
 
     def sample(self, generator: Generator | None) -> Tensor: ...
+    def uniform(self, generator: Generator | None) -> Tensor: ...
     def mode(self) -> Tensor: ...
     def log_prob(self, choice: Tensor) -> Tensor: ...
     def log_prob_and_entropy(self, choice: Tensor) -> tuple[Tensor, Tensor]: ...
@@ -100,26 +104,42 @@ class Categorical:
 class Grid:
     """Over the pixels of a square, as y * side + x, with x and y chosen independently."""
 
-    def __init__(self, x: Categorical, y: Categorical) -> None:
-        self.x, self.y = x, y
-        self.side = x.logits.shape[1]
+    def __init__(self, logits: Tensor) -> None:
+        """`logits` is [B, (x, y), side]."""
+        self.side = logits.shape[2]
+        # One distribution of 2B rows, the ys and then the xs, takes half the operations of two.
+        self.axes = Categorical(torch.cat(logits.unbind(1)[::-1]))
+
+    def _joined(self, both: Tensor) -> Tensor:
+        y, x = both.chunk(2)
+        return x.add(y, alpha=self.side)
+
+    def _split(self, choice: Tensor) -> Tensor:
+        return torch.cat([choice // self.side, choice % self.side])
 
     def sample(self, generator: Generator | None) -> Tensor:
-        return self.y.sample(generator) * self.side + self.x.sample(generator)
+        return self._joined(self.axes.sample(generator))
+
+    def uniform(self, generator: Generator | None) -> Tensor:
+        return self._joined(self.axes.uniform(generator))
 
     def mode(self) -> Tensor:
-        return self.y.mode() * self.side + self.x.mode()
+        return self._joined(self.axes.mode())
 
     def log_prob(self, choice: Tensor) -> Tensor:
-        return self.x.log_prob(choice % self.side) + self.y.log_prob(choice // self.side)
+        return torch.add(*self.axes.log_prob(self._split(choice)).chunk(2))
 
     def log_prob_and_entropy(self, choice: Tensor) -> tuple[Tensor, Tensor]:
-        x_log_prob, x_entropy = self.x.log_prob_and_entropy(choice % self.side)
-        y_log_prob, y_entropy = self.y.log_prob_and_entropy(choice // self.side)
-        return x_log_prob + y_log_prob, x_entropy + y_entropy
+        log_probs, entropies = self.axes.log_prob_and_entropy(self._split(choice))
+        return log_probs.view(2, -1).sum(0), entropies.view(2, -1).sum(0)
 
     def probs(self) -> Tensor:
-        return (self.y.probs()[:, :, None] * self.x.probs()[:, None, :]).flatten(1)
+        y, x = self.axes.probs().chunk(2)
+        return (y[:, :, None] * x[:, None, :]).flatten(1)
+
+    def probs_at(self, pixels: Tensor) -> Tensor:
+        """[B, K] of some pixels [B, K]."""
+        return torch.mul(*self.axes.probs().gather(1, self._split(pixels)).chunk(2))
 
 
 class Pointer:
@@ -133,11 +153,23 @@ class Pointer:
         self.target, self.pixels, self.ground = target, pixels, ground
 
     def sample(self, generator: Generator | None) -> Tensor:
-        ground = self.ground.sample(generator)
-        return pick(torch.cat([self.pixels, ground[:, None]], 1), self.target.sample(generator))
+        return pick(self._candidates(self.ground.sample(generator)), self.target.sample(generator))
+
+    def uniform(self, generator: Generator | None) -> Tensor:
+        """Every unit that may be clicked is as likely as the whole of the ground."""
+        candidates = self._candidates(self.ground.uniform(generator))
+        return pick(candidates, draw((self.target.logits > IMPOSSIBLE / 2).float(), generator))
 
     def mode(self) -> Tensor:
-        return self.probs().argmax(1)
+        """Only a unit's pixel or the ground's best can be the likeliest. Ties go to the first."""
+        candidates, target = self._candidates(self.ground.mode()).sort().values, self.target.probs()
+        on_units = (candidates[:, :, None] == self.pixels[:, None]).float() @ target[:, :-1, None]
+        chances = on_units[:, :, 0].addcmul(target[:, -1:], self.ground.probs_at(candidates))
+        return pick(candidates, chances.argmax(1))
+
+    def _candidates(self, on_ground: Tensor) -> Tensor:
+        """[B, U + 1] pixels."""
+        return torch.cat([self.pixels, on_ground[:, None]], 1)
 
     def log_prob(self, choice: Tensor) -> Tensor:
         return self._log_prob(choice, self.ground.log_prob(choice))
@@ -195,7 +227,7 @@ class Policy:
         explore = torch.rand(rows, generator=generator, device=device) < epsilon
 
         def choice(head: Distribution) -> Tensor:
-            return torch.where(explore, as_categorical(head).uniform(generator), head.mode())
+            return torch.where(explore, head.uniform(generator), head.mode())
 
         function = choice(first)
         return torch.stack([function, *map(choice, self.others(function))], 1)
@@ -221,7 +253,7 @@ class Policy:
 
 
 def as_categorical(head: Distribution) -> Categorical:
-    """Action values need a logit for every choice, which a pointer does not have."""
-    if not isinstance(head, Categorical):
-        raise TypeError(f"Expected a logit for every choice, but got a {type(head).__name__}.")
-    return head
+    """The head with a logit for every choice, as action values read it."""
+    if isinstance(head, Categorical):
+        return head
+    return Categorical(POINTER_VALUE * head.probs().clamp(min=1e-30).log())

@@ -1,5 +1,6 @@
 """Gymnasium spaces that say what they hold, so that a network never has to guess."""
 
+import enum
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +11,22 @@ from sc2gym.batch import Settings, layer_dtype
 from sc2gym.errors import check_choice
 
 LAYOUTS = ("NCHW", "NHWC")
+# The types of the objects that no screen shows: a dot on the minimap, and a region in the fog.
+DOT, REGION = 5000, 5001
+
+
+class ObjectColumn(enum.IntEnum):
+    """What following an object from frame to frame adds to the columns of a unit list."""
+
+    ID = len(spec.UnitColumn)  # from 1, and kept for as long as the object is followed
+    VELOCITY_X = enum.auto()  # world units since the last step
+    VELOCITY_Y = enum.auto()
+    DAMAGE = enum.auto()  # hit points lost since the last step
+    RECENT_DAMAGE = enum.auto()  # the same, summed with a weight that fades by a quarter a step
+    ORDER_TARGET = enum.auto()  # the ID of the object that was clicked, or 0
+    ORDER_AGE = enum.auto()  # steps since the agent last gave it an order
+    UNSEEN = enum.auto()  # steps since it was last in sight; of a region, the mean over its ground
+    UNEXPLORED = enum.auto()  # the share of a region that has never been in sight
 
 
 class FeatureLayers(spaces.Box):
@@ -30,8 +47,16 @@ class FeatureLayers(spaces.Box):
 class UnitList(spaces.Box):
     """[rows, len(spec.UnitColumn)]: one row for each unit in sight, then rows of zeros."""
 
+    columns = len(spec.UnitColumn)
+
     def __init__(self, rows: int) -> None:
-        super().__init__(-1e6, 1e6, (rows, len(spec.UnitColumn)), np.float32)
+        super().__init__(-1e6, 1e6, (rows, self.columns), np.float32)
+
+
+class ObjectList(UnitList):
+    """What was read off the layers: a unit list's columns, and then those of `ObjectColumn`."""
+
+    columns = len(spec.UnitColumn) + len(ObjectColumn)
 
 
 class FunctionCalls(spaces.MultiDiscrete):

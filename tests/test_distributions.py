@@ -73,9 +73,17 @@ def test_the_entropy_bonus_alone_leaves_the_functions_uniform():
 
 def test_a_pointer_sums_every_way_of_clicking_a_pixel():
     torch.manual_seed(0)
-    target, x, y = (Categorical(torch.randn(size).expand(20_000, -1)) for size in (4, 3, 3))
-    pointer = Pointer(target, torch.tensor([5, 5, 1]).expand(20_000, -1), Grid(x, y))
+    target = Categorical(torch.randn(4).expand(20_000, -1))
+    ground = Grid(torch.randn(2, 3).expand(20_000, -1, -1))
+    pointer = Pointer(target, torch.tensor([5, 5, 1]).expand(20_000, -1), ground)
     probs = pointer.probs()[0]
     assert_close(probs.sum(), torch.tensor(1.0))
     assert_close(pointer.log_prob(torch.arange(20_000) % 9)[:9].exp(), probs)
     assert_close(pointer.sample(None).bincount() / 20_000, probs, atol=0.015, rtol=0)
+
+
+def test_a_pointers_mode_is_its_likeliest_pixel():
+    torch.manual_seed(0)
+    ground = Grid(3 * torch.randn(500, 2, 4))
+    pointer = Pointer(Categorical(2 * torch.randn(500, 6)), torch.randint(16, (500, 5)), ground)
+    assert pointer.mode().equal(pointer.probs().argmax(1))

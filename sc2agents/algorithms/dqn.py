@@ -37,10 +37,9 @@ class DQN(Learner[DQNOptions]):
 
     def __init__(self, network: Network, optimiser: Optimiser, options: DQNOptions) -> None:
         super().__init__(network, optimiser, options)
-        if network.state_size or not network.body.scores_every_pixel:
+        if network.state_size:
             raise UsageError(
-                "DQN needs a network without memory that values every action: compact, mlp, atari "
-                "or fullyconv. For memory or the units network, use a2c, a3c, ppo or impala."
+                "DQN needs a network without memory. For memory, use a2c, a3c, ppo or impala."
             )
         if options.replay_size < (rows := (options.unroll + 1) * options.games):
             raise UsageError(f"replay_size must hold one rollout, which is {rows:,} steps.")

@@ -71,10 +71,8 @@ def _copy(episode: Episode, data: Dataset, start: int) -> None:
         array = episode[names[item.path]] if item.path in names else np.zeros(0)
         if array.shape[1:] != item.shape:
             raise UsageError(f"It has no input {item.name!r} of shape {item.shape}. Check --env.")
-        is_mask = item.kind == "available"
-        data.inputs[item.name][start : end + 1] = (
-            array[:, interface.function_ids] if is_mask else array
-        )
+        for name, packed in interface.pack_input(item, array).items():
+            data.inputs[name][start : end + 1] = packed
     data.actions[start:end] = _choices(episode["actions"], interface)
     data.rewards[start:end] = episode["rewards"]
     if interface.functions and "available" in data.inputs:

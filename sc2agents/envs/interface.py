@@ -1,15 +1,18 @@
 """What an agent sees and does, as plain data that travels with its checkpoint.
 
-Inside the toolkit an observation is a dictionary of compact arrays, one for each `Input`, and an
-action is one index for each `Head`. This module converts both from and to an environment's own.
+Inside the toolkit an observation is a dictionary of compact arrays, one for each `Input` (several
+for a list of units), and an action is one index for each `Head`. This module converts both from and
+to an environment's own.
 """
 
 import dataclasses
 import functools
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import Field
 
+from sc2agents.envs import unit_features
 from sc2gym import spec
 from sc2gym.batch import Array
 from sc2gym.errors import UsageError
@@ -38,6 +41,10 @@ class Input:
         if self.layout == "NHWC":
             return shape[0] * shape[3], shape[1], shape[2]
         return shape[0] * shape[1], shape[2], shape[3]
+
+    def parts(self) -> unit_features.Described:
+        """Of a list of units: the shape and type of each array that describes it."""
+        return unit_features.shapes(self.shape)
 
     def find(self, observation: Any) -> Array:
         try:
@@ -73,6 +80,8 @@ class Interface:
     action_shape: tuple[int, ...]
     action_dtype: str = "int64"
     functions: tuple[str, ...] = ()  # the pysc2 functions that the first head picks from
+    # The types that `pack` leaves out of a list. The config says which, so this is not stored.
+    ignored_units: Annotated[tuple[str, ...], Field(exclude=True)] = ()
 
     @functools.cached_property
     def function_ids(self) -> Array:
@@ -89,13 +98,14 @@ class Interface:
 
     def packed_shapes(self) -> dict[str, tuple[tuple[int, ...], np.dtype[Any]]]:
         """The shape and type of each array that `pack` gives, for one observation."""
-        return {
-            item.name: (
-                (len(self.functions),) if item.kind == "available" else item.shape,
-                np.dtype(item.dtype),
-            )
-            for item in self.inputs
-        }
+        shapes = {}
+        for item in self.inputs:
+            if item.kind == "units":
+                shapes |= dict(zip(item.parts().names(item.name), item.parts(), strict=True))
+            else:
+                shape = (len(self.functions),) if item.kind == "available" else item.shape
+                shapes[item.name] = shape, np.dtype(item.dtype)
+        return shapes
 
     def is_batch(self, observation: Any) -> bool:
         return self.inputs[0].find(observation).ndim > len(self.inputs[0].shape)
@@ -112,10 +122,20 @@ class Interface:
                     f"agent takes {item.shape}{f' in {item.layout}' if item.layout else ''}, or a "
                     "batch of those. agent.make_env() gives an environment that fits."
                 )
-            if item.kind == "available":
-                array = array[:, self.function_ids]
-            packed[item.name] = np.ascontiguousarray(array, item.dtype)
+            packed |= self.pack_input(item, array)
         return packed
+
+    def pack_input(self, item: Input, array: Array) -> dict[str, Array]:
+        """What `pack` makes of one input's [B, *item.shape]."""
+        if item.kind == "available":
+            array = array[:, self.function_ids]
+        array = np.ascontiguousarray(array, item.dtype)
+        if item.kind != "units":
+            return {item.name: array}
+        side = {head.surface: head.side for head in self.heads}
+        sides = side.get("screen", 1), side.get("minimap", 1)
+        described = unit_features.describe(array, self.ignored_units, sides)
+        return dict(zip(described.names(item.name), described, strict=True))
 
     def to_env(self, choices: Array) -> Array:
         """[B, heads] indices as the environment's actions, [B, *action_shape]."""

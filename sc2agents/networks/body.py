@@ -6,7 +6,8 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from sc2agents.distributions import Distribution
-from sc2agents.envs.interface import Head, InputKind, Interface
+from sc2agents.envs.interface import Head, Input, InputKind, Interface
+from sc2agents.envs.unit_features import holds_objects
 from sc2agents.options import Names, Options
 from sc2agents.rollout import Inputs
 from sc2gym.errors import UsageError
@@ -22,7 +23,8 @@ class NetworkOptions(Options):
     patch_size: int | None = Field(None, ge=1, le=32)  # by default, an eighth of the image
     focus: bool = False  # whether compact also aims by distance from each plane's centre of mass
     recurrent: bool = False  # an LSTM over the summary
-    ignored_units: Names = ()  # types that the relations network leaves out of the list
+    ignored_units: Names = ()  # types that the relations and objects networks do not see
+    suitable_targets: bool = True  # whether those two click only the units that suit a function
 
 
 class Encoding(NamedTuple):
@@ -53,25 +55,18 @@ class Body(nn.Module):
         raise TypeError(f"{type(self).__name__} lists {head.name} as pointed but has no `point`.")
 
 
+def list_network(item: Input) -> str:
+    return "objects" if holds_objects(item.shape) else "units"
+
+
 def refuse_unread(network: str, interface: Interface, *kinds: InputKind) -> None:
     """An input that a network would silently ignore is a mistake."""
     for item in interface.inputs_of(*kinds):
-        better = "units" if item.kind == "units" else "compact"
+        better = list_network(item) if item.kind == "units" else "compact"
         raise UsageError(
             f"The {network} network cannot read the input {item.name!r}, of shape {item.shape}. "
             f"Use --network={better}, or list the input in hidden_inputs."
         )
-
-
-def unit_list_of(network: str, interface: Interface) -> str:
-    """The name of the unit list, for a network that reads it in place of any image."""
-    if not interface.inputs_of("units"):
-        raise UsageError(
-            f"The {network} network reads the game's unit list. Use a minigame's full interface, "
-            "with unit_list set to the most units to show."
-        )
-    refuse_unread(network, interface, "layers", "image")
-    return interface.inputs_of("units")[0].name
 
 
 def pointing_heads(interface: Interface, surfaces: dict[str, tuple[int, int]]) -> list[Head]:

@@ -12,28 +12,10 @@ import torch
 from torch import Tensor, nn
 
 from sc2agents.envs.interface import Input
+from sc2agents.envs.unit_classes import TYPE_CLASSES, classes_of
 from sc2gym import spec
 
-_MOST_ONE_HOT = 17
-_SHARED_CLASSES = 4
 _LARGEST_VALUE = 10_000  # a mineral field's hit points
-
-
-def classes_of(scale: int, known: tuple[int, ...] = ()) -> Tensor:
-    """[scale] int64: the class of each value. 0 is "nothing there" and stays 0.
-
-    A long list of ids would make a one-hot code far too wide, so there only the `known` ids get a
-    class of their own and the rest share a few.
-    """
-    if scale <= _MOST_ONE_HOT:
-        return torch.arange(scale)
-    classes = 1 + len(known) + torch.arange(scale) % _SHARED_CLASSES
-    classes[[0, *known]] = torch.arange(1 + len(known))
-    return classes
-
-
-def unit_classes() -> Tensor:
-    return classes_of(spec.SCREEN_LAYERS["unit_type"].scale, tuple(spec.UNIT_TYPES.values()))
 
 
 class Sparse(NamedTuple):
@@ -67,7 +49,8 @@ class Planes(nn.Module):
         self.channels = 0
         for index, layer in sorted(enumerate(layers), key=lambda item: not item[1].categorical):
             if layer.categorical:
-                classes = unit_classes() if layer.name == "unit_type" else classes_of(layer.scale)
+                is_type = layer.name == "unit_type"
+                classes = torch.tensor(TYPE_CLASSES if is_type else classes_of(layer.scale))
                 channel[index] = self.channels + classes[values.clamp(1, layer.scale - 1)] - 1
                 magnitude[index] = values > 0
                 self.channels = self.one_hot_channels = self.channels + int(classes.max())

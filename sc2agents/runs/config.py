@@ -13,6 +13,7 @@ from sc2agents.envs.interface import Interface
 from sc2agents.envs.spaces import describe
 from sc2agents.learner import LearnerOptions
 from sc2agents.methods import METHODS, OFFLINE_METHODS, Method
+from sc2agents.networks import as_read_by
 from sc2agents.networks.body import NetworkOptions
 from sc2agents.options import Count, Names, Options
 from sc2gym import spec
@@ -138,7 +139,7 @@ class Config:
     def describe(self, envs: VectorEnv) -> Interface:
         """What this run's agent sees of `envs`, and may do there."""
         options, loops = self.interface, episode_loops(envs)
-        return describe(
+        interface = describe(
             envs.single_observation_space,
             envs.single_action_space,
             layout=options.layout,
@@ -147,6 +148,7 @@ class Config:
             hidden_inputs=options.hidden_inputs,
             episode_loops=loops,
         )
+        return as_read_by(interface, self.network)
 
     def with_settings(self, settings: Settings | None) -> "Config":
         """The same run with the game's defaults written out, so that no later default alters it."""

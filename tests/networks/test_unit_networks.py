@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
-from toys import collect, shake, trainer
+from toys import shake, trainer
 
 from sc2agents import UsageError
-from sc2agents.networks import UNIT_NETWORKS, unit_features
+from sc2agents.envs import unit_features
+from sc2agents.networks import UNIT_NETWORKS
 from sc2gym.spec import UNIT_TYPES, UnitColumn
 
 SMALL = {"algo": "a2c", "games": 3, "unroll": 4, "screen_size": 24, "unit_list": 40}
@@ -16,12 +17,22 @@ SMALL = {"algo": "a2c", "games": 3, "unroll": 4, "screen_size": 24, "unit_list":
 
 def built_with_inputs(env, **options):
     built = trainer(env, **SMALL | {"network": "relations"} | options)
-    return built.run.learner.network, {k: v[-1] for k, v in collect(built).inputs.items()}
+    envs = built.plan.source.make_vec(3)
+    envs.reset(seed=0)
+    observations, *_ = envs.step(np.zeros(envs.action_space.shape, int))
+    return built.run.learner.network, {k: torch.tensor(v) for k, v in observations.items()}
+
+
+def features_of(units):
+    described = unit_features.describe(units[None], (), (64, 64)).features[0]
+    padding = unit_features.FEATURES.itemsize // 4 - described.shape[1]
+    return np.pad(described, ((0, 0), (0, padding))).view(unit_features.FEATURES)[:, 0]
 
 
 def probabilities(network, inputs, function):
     """Of every head by name, given the function, and the value."""
-    interface, output = network.interface, network(inputs)
+    interface = network.interface
+    output = network({k: torch.tensor(v) for k, v in interface.pack(inputs).items()})
     shape = len(output.value), len(interface.heads)
     heads = output.policy.heads(torch.full(shape, interface.functions.index(function)))
     names = [head.name for head in interface.heads]
@@ -30,7 +41,7 @@ def probabilities(network, inputs, function):
 
 def pixels_of(units, type_name):
     rows = units[units[:, UnitColumn.TYPE] == UNIT_TYPES[type_name]]
-    x, y = (rows[:, unit_features.SCREEN] * SMALL["screen_size"]).long().T
+    x, y = (rows[:, [UnitColumn.SCREEN_X, UnitColumn.SCREEN_Y]] * SMALL["screen_size"]).long().T
     return (y * SMALL["screen_size"] + x).unique()
 
 
@@ -67,7 +78,9 @@ def test_clicks_on_the_ground_gather_round_the_selection():
     units = inputs["units"].clone()
     units[:, :3, UnitColumn.X], units[:, :3, UnitColumn.Y] = 20.5, 40.5
     minimap = probabilities(network, inputs | {"units": units}, "Attack_minimap")[0]["minimap"]
-    assert divmod(int(minimap[0].argmax()), 64) == (23, 20)  # the top row is y = 64
+    grid, places = minimap[0].detach().view(64, 64), torch.arange(64.0)
+    middle = [float(grid.sum(axis) @ places) for axis in (1, 0)]
+    assert middle == pytest.approx([23, 20], abs=0.3)  # the top row is y = 64
 
 
 def test_ignored_units_might_as_well_not_be_there():
@@ -86,11 +99,10 @@ def test_a_unit_knows_where_its_nearest_friend_and_foe_are():
     env = gym.make("SC2Game-v0", map_name="DefeatRoaches", unit_list=4)
     spawn = [("Marine", 25.0, 28.0), ("Marine", 25.0, 30.0), ("Roach", 33.0, 28.0)]
     observation, _ = env.reset(seed=0, options={"units": spawn})
-    column = unit_features.columns_of(torch.from_numpy(observation["units"])[None])
-    *_, towards, nearness = unit_features.relations(column, unit_features.shares_of(column))
+    first = features_of(observation["units"])[0]
     # In halves of DISTANCE: the friend is 2 up, and the foe 8 to the right.
-    assert towards[:, 0, 0].tolist() == pytest.approx([0, 0.5, 2, 0], abs=0.01)
-    assert nearness[:, 0, 0].tolist() == pytest.approx(0.5 - np.array([2, 8]) / 8, abs=0.01)
+    assert first["towards"].ravel().tolist() == pytest.approx([0, 0.5, 2, 0], abs=0.01)
+    assert first["nearness"].tolist() == pytest.approx(0.5 - np.array([2, 8]) / 8, abs=0.01)
 
 
 def test_a_unit_knows_how_many_enemies_in_reach_face_it():
@@ -98,6 +110,11 @@ def test_a_unit_knows_how_many_enemies_in_reach_face_it():
     marines = [("Marine", 29.0, 28.0), ("Marine", 33.0, 32.0), ("Marine", 23.0, 28.0)]
     units = env.reset(seed=0, options={"units": [*marines, ("Roach", 33.0, 28.0)]})[0]["units"]
     units[:, UnitColumn.FACING] = np.pi  # at the first, and at the third, which is out of reach
-    column = unit_features.columns_of(torch.from_numpy(units)[None])
-    under_fire = unit_features.relations(column, unit_features.shares_of(column))[-3]
-    assert under_fire[0, 0, :3].tolist() == pytest.approx([1, 0, 0], abs=0.01)
+    assert features_of(units)["under_fire"][:3].tolist() == pytest.approx([1, 0, 0], abs=0.01)
+
+
+def test_which_way_a_building_faces_changes_nothing():
+    units = gym.make("SC2Game-v0", map_name="BuildMarines", unit_list=30).reset(seed=0)[0]["units"]
+    turned = units.copy()
+    turned[units[:, UnitColumn.TYPE] != UNIT_TYPES["SCV"], UnitColumn.FACING] = 2.0
+    assert (features_of(turned) == features_of(units)).all()

@@ -1,0 +1,66 @@
+"""What the adapter's compiled stages hand to each other."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import numba
+import numpy as np
+
+from sc2gym import spec
+from sc2gym.spaces import ObjectColumn
+
+MOST_OBJECTS = 256  # followed in one game
+SURE_SIGHT = 7.0  # world units; every unit of the minigames sees at least 8
+ABSENT = -1
+SELF = int(spec.Owner.SELF)
+
+# A row of the list, with its columns by name.
+OBJECT = np.dtype([(column.name.lower(), "f4") for column in (*spec.UnitColumn, *ObjectColumn)])
+# One game. `left` and `top` are the screen's edges in the world.
+VIEW = np.dtype(
+    [
+        *((name, "f4") for name in ("left", "top")),
+        *((name, "i4") for name in ("found", "followed", "last_id", "step")),
+        ("has_fog", "?"),
+    ],
+    align=True,
+)
+Object: TypeAlias = Any
+View: TypeAlias = Any
+FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
+
+
+class Planes(NamedTuple):
+    """Where each layer lies in a stack of them, or ABSENT."""
+
+    player_relative: int
+    selected: int
+    unit_type: int
+    unit_density: int
+    unit_hit_points: int
+    unit_hit_points_ratio: int
+    build_progress: int
+    active: int
+    visibility_map: int
+    camera: int
+    pathable: int
+
+
+def compiled(function: FunctionT) -> FunctionT:
+    return numba.njit(cache=True, error_model="numpy")(function)  # type: ignore[no-any-return]
+
+
+@compiled
+def distance(thing: Object, x: float, y: float) -> float:
+    return math.sqrt((thing.x - x) ** 2 + (thing.y - y) ** 2)
+
+
+@compiled
+def place(thing: Object, view: View, x: float, y: float) -> None:
+    thing.x, thing.y = x, y
+    thing.screen_x = (x - view.left) / spec.CAMERA_WIDTH
+    thing.screen_y = (view.top - y) / spec.CAMERA_WIDTH
+
+
+BLANK = np.zeros(1, OBJECT)

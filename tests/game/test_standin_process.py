@@ -51,7 +51,10 @@ def test_it_starts_from_a_folder_in_which_enum34_hides_the_standard_library(tmp_
     packages = tmp_path / "site-packages"
     shutil.copytree(Path(sc2gym.__file__).parent, packages / "sc2gym")
     (packages / "enum.py").write_text("raise SystemExit('enum34')")
-    (packages / "sc2gym/standin/server.py").write_text("import re\nmain = lambda *_: print(42)")
+    (packages / "sc2gym/standin/server.py").write_text(
+        # Python may have imported enum before the launcher could do harm.
+        "import sys; sys.modules.pop('enum'); import enum; main = lambda *_: print(42)"
+    )
     monkeypatch.setattr("sc2gym.standin.folder.python_root", lambda: packages)
     (program,) = standin.install(tmp_path / "game").glob("Versions/*/SC2_x64")
     assert subprocess.check_output([program], text=True, timeout=120).split()[-1] == "42"

@@ -5,9 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sc2agents.agents import Agent, load
+    from sc2agents.algorithms.a2c import A2C
+    from sc2agents.algorithms.dqn import DQN
+    from sc2agents.algorithms.impala import Impala
+    from sc2agents.algorithms.ppo import PPO
     from sc2agents.datasets.episodes import Episode
+    from sc2agents.envs.wrappers import register_wrapper
     from sc2agents.errors import RunFailed
     from sc2agents.evaluation import Result, evaluate
+    from sc2agents.methods import register_algorithm
     from sc2agents.offline.training import train_offline
     from sc2agents.replay.exporting import export
     from sc2agents.replay.recording import record
@@ -15,8 +21,12 @@ if TYPE_CHECKING:
     from sc2gym import UsageError, __version__
 
 __all__ = [
+    "A2C",
+    "DQN",
+    "PPO",
     "Agent",
     "Episode",
+    "Impala",
     "Result",
     "RunFailed",
     "UsageError",
@@ -25,14 +35,20 @@ __all__ = [
     "export",
     "load",
     "record",
+    "register_algorithm",
+    "register_wrapper",
     "train",
     "train_offline",
 ]
 
 # Imported on first use, so that `sc2agents --help` does not wait for torch.
 _HOMES = {
+    "A2C": "sc2agents.algorithms.a2c",
     "Agent": "sc2agents.agents",
+    "DQN": "sc2agents.algorithms.dqn",
     "Episode": "sc2agents.datasets.episodes",
+    "Impala": "sc2agents.algorithms.impala",
+    "PPO": "sc2agents.algorithms.ppo",
     "Result": "sc2agents.evaluation",
     "RunFailed": "sc2agents.errors",
     "UsageError": "sc2gym",
@@ -41,6 +57,8 @@ _HOMES = {
     "export": "sc2agents.replay.exporting",
     "load": "sc2agents.agents",
     "record": "sc2agents.replay.recording",
+    "register_algorithm": "sc2agents.methods",
+    "register_wrapper": "sc2agents.envs.wrappers",
     "train": "sc2agents.training.trainer",
     "train_offline": "sc2agents.offline.training",
 }

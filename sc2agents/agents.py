@@ -2,19 +2,31 @@
 
 import abc
 import contextlib
+import reprlib
 import secrets
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 import torch
+from gymnasium.vector.utils import concatenate, create_empty_array
 
 from sc2agents import pretrained
-from sc2agents.envs.environments import EnvFunction, EnvSource, VectorEnv, game_settings
+from sc2agents.envs.environments import (
+    EnvFunction,
+    EnvSource,
+    VectorEnv,
+    bare_id,
+    function_name,
+    game_settings,
+    import_typed,
+)
 from sc2agents.machine import devices
 from sc2agents.networks.network import Output
 from sc2agents.networks.support import Support
+from sc2agents.registry import suggesting
 from sc2agents.rollout import Inputs
 from sc2agents.runs.checkpoint import Checkpoint
 from sc2agents.runs.config import Config, GameOptions
@@ -26,11 +38,14 @@ from sc2gym.games import SC2_OPTIONS
 from sc2gym.spaces import FunctionCalls
 from sc2gym.spec import MINIGAMES, Column
 
+Player = Callable[[Any], Any]  # from one observation to one action
+
 
 class Agent(abc.ABC):
     """Plays one game, or a batch of them."""
 
     train_steps = 0
+    plays_batches = True  # whether it can keep several games apart
 
     def __init__(self, name: str, config: Config, function: EnvFunction | None = None) -> None:
         self.name, self.config, self._function = name, config, function
@@ -60,10 +75,11 @@ class Agent(abc.ABC):
         """Play `env` on `backend` from now on, with the same settings where they apply."""
         changes: dict[str, Any] = {"backend": backend} if backend else {}
         if env is not None:
-            source = EnvSource.find(env, backend or self.config.run.backend)
+            with suggesting(self.config.run.modules):
+                source = EnvSource.find(env, backend or self.config.run.backend)
             self._function = env if callable(env) else None
             changes["env"] = source.name
-            if source.name != self.config.run.env:
+            if bare_id(source.name) != bare_id(self.config.run.env):
                 changes["env_options"] = {}
             if not source.is_game:
                 changes = dict.fromkeys(GameOptions.model_fields) | {"backend": "sim"} | changes
@@ -81,11 +97,11 @@ class TrainedAgent(Agent):
         device: str = "cpu",
         function: EnvFunction | None = None,
     ) -> None:
-        # In an id like "module:Env-v0", Gymnasium would import a module of the file's choosing.
-        env_id = checkpoint.config.run.env.rpartition(":")[2]
-        super().__init__(name, checkpoint.config.changed(env=env_id), function)
+        super().__init__(name, checkpoint.config, function)
         self.train_steps = checkpoint.counters.steps
-        self.network = checkpoint.network().to(devices.find_device(device))
+        with suggesting(checkpoint.config.run.modules):
+            network = checkpoint.network()
+        self.network = network.to(devices.find_device(device))
         self._always_greedy = self.config.method.learner.learns_action_values
         self._support = Support.restored(self.network, checkpoint.support)
         self._generator = torch.Generator(self.network.device).manual_seed(secrets.randbits(63))
@@ -163,20 +179,56 @@ class PretrainedAgent(TrainedAgent):
         super().move_to(env, backend)
 
 
-class RandomAgent(Agent):
+class _Untrained(Agent):
+    """Plays whichever environment it is given, and learns its spaces from it."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, Config.of({}))
+        self._known: tuple[gym.Space[Any], gym.Space[Any]] | None = None
+
+    def check_fits(self, envs: VectorEnv) -> None:
+        self._known = envs.single_observation_space, envs.single_action_space
+
+    def _spaces(self) -> tuple[gym.Space[Any], gym.Space[Any]]:
+        """Of one game's observations and actions."""
+        if self._known is None:
+            with self.make_env() as env:
+                self._known = env.observation_space, env.action_space
+        return self._known
+
+
+class FunctionAgent(_Untrained):
+    """The user's own player. It gets one game at a time, so it may remember what it saw."""
+
+    plays_batches = False
+
+    def __init__(self, player: Player) -> None:
+        super().__init__(function_name(player))
+        self._player = player
+
+    def act(self, observation: Any, greedy: bool = False) -> Any:
+        seen, space = self._spaces()
+        if not (batch := _batch_shape(seen, observation)):
+            return self._player(observation)
+        actions = [self._player(_row(observation, game)) for game in range(*batch)]
+        try:
+            return concatenate(space, actions, create_empty_array(space, *batch))
+        except (TypeError, ValueError, LookupError):
+            raise UsageError(
+                f"{self.name} must return one action, as env.action_space.sample() does: here of "
+                f"shape {space.shape} and type {space.dtype}, not {reprlib.repr(actions[0])}."
+            ) from None
+
+
+class RandomAgent(_Untrained):
     """The paper's baseline: any available function, with any arguments, all equally likely."""
 
     def __init__(self) -> None:
-        super().__init__("random", Config.of({}))
+        super().__init__("random")
         self._random = np.random.default_rng()
-        self._spaces: tuple[gym.Space[Any], gym.Space[Any]] | None = None
 
     def act(self, observation: Any, greedy: bool = False) -> Any:
-        if self._spaces is None:
-            with self.make_env() as env:
-                self._spaces = env.observation_space, env.action_space
-        assert self._spaces is not None
-        seen, space = self._spaces
+        seen, space = self._spaces()
         batch = _batch_shape(seen, observation)
         if isinstance(space, FunctionCalls):
             actions = self._random.integers(space.nvec, size=(*batch, len(Column)))
@@ -189,9 +241,6 @@ class RandomAgent(Agent):
 
     def seed(self, seed: int) -> None:
         self._random = np.random.default_rng(seed)
-
-    def check_fits(self, envs: VectorEnv) -> None:
-        self._spaces = envs.single_observation_space, envs.single_action_space
 
 
 class ScriptedAgent(Agent):
@@ -249,8 +298,16 @@ def _batch_shape(space: gym.Space[Any], observation: Any) -> tuple[int, ...]:
     return np.shape(observation)[: np.ndim(observation) - len(space.shape or ())]
 
 
+def _row(observations: Any, game: int) -> Any:
+    if isinstance(observations, dict):
+        return {key: _row(part, game) for key, part in observations.items()}
+    if isinstance(observations, tuple):
+        return tuple(_row(part, game) for part in observations)
+    return observations[game]
+
+
 def load(
-    agent: str | Path,
+    agent: str | Path | Player,
     *,
     env: str | EnvFunction | None = None,
     backend: str | None = None,
@@ -258,10 +315,14 @@ def load(
 ) -> Agent:
     """Open a run folder (at its latest), a checkpoint, "pretrained", "random" or "scripted".
 
+    A function from one observation to one action becomes an agent too.
     `env` and `backend` choose what it plays; by default, what it was trained on.
     """
+    import_typed(env)
     loaded: Agent
-    if agent == "random":
+    if callable(agent):
+        loaded = FunctionAgent(agent)
+    elif agent == "random":
         loaded = RandomAgent()
     elif agent == "scripted":
         loaded = ScriptedAgent()

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import dataclasses
+import logging
 import math
 import statistics
 from pathlib import Path
@@ -11,16 +12,27 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from sc2agents.agents import Agent, load
-from sc2agents.envs.environments import EnvFunction, VectorEnv, backend_of, game_settings
+from sc2agents.agents import Agent, Player, load
+from sc2agents.envs.environments import (
+    EnvFunction,
+    VectorEnv,
+    backend_of,
+    game_settings,
+    game_version,
+    has_time_limit,
+    import_typed,
+)
+from sc2agents.envs.wrappers import OWN_REWARD, own_rewards
 from sc2agents.errors import RunFailed
 from sc2agents.runners.collector import faults_in
 from sc2gym.errors import check_integer
 from sc2gym.version import VERSION
 
 MAX_EPISODES = 10**6
+MAX_STEPS = 10_000  # of an episode, by default, where nothing says that it will end
 _SIMULATED_GAMES, _OTHER_GAMES = 100, 16
 MOST_FAULTS_IN_A_ROW = 5
+_log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,6 +51,10 @@ class Result:
     greedy: bool
     faults: int  # episodes that a broken game cut short. They are played again, not scored.
     version: str = VERSION
+    game_version: str | None = None  # as the real game or the stand-in gives it
+    max_steps: int | None = None
+    cut: int = 0  # episodes stopped at `max_steps`. Their scores so far are among `scores`.
+    shaped_mean: float | None = None  # the mean return after the user's wrappers, if there are any
 
     @property
     def mean(self) -> float:
@@ -72,7 +88,7 @@ class Result:
 
 
 def evaluate(
-    agent: Agent | str | Path,
+    agent: Agent | str | Path | Player,
     episodes: int = 100,
     seed: int = 1000,
     *,
@@ -80,8 +96,13 @@ def evaluate(
     backend: str | None = None,
     greedy: bool = False,
     progress: bool = False,
+    max_steps: int | None = None,
 ) -> Result:
-    """Play `episodes` episodes. `agent` may be anything that `load` takes."""
+    """Play `episodes` episodes. `agent` may be anything that `load` takes.
+
+    An episode is cut at `max_steps`: by default 10,000, unless the environment has a time limit.
+    """
+    max_steps = None if max_steps is None else check_integer("max_steps", max_steps, 1, 10**12)
     episodes = check_integer("episodes", episodes, 1, MAX_EPISODES)
     seed = check_integer("seed", seed, 0, 2**63 - 1)
     player = prepared(agent, env, backend, seed)
@@ -92,14 +113,21 @@ def evaluate(
         games = default_game_count()
     else:
         games = _SIMULATED_GAMES if source.is_game else _OTHER_GAMES
+    games = min(games, episodes)
+    # Each game has a fixed quota, because taking the first to finish favours short episodes.
+    quotas = [len(range(game, episodes, games)) for game in range(games)]
+    at_once = games if player.plays_batches else 1
 
-    with contextlib.closing(source.make_vec(min(games, episodes))) as envs:
+    with contextlib.closing(source.make_vec(at_once)) as envs:
         player.check_fits(envs)
+        max_steps = max_steps or (None if has_time_limit(envs) else MAX_STEPS)
         with tqdm(total=episodes, unit="episode", leave=False, disable=not progress or None) as bar:
-            scores, faults = _play(player, envs, episodes, seed, greedy, bar)
+            match = _Match(player, envs, greedy, max_steps, bar)
+            for first in range(0, games, at_once):
+                match.play(quotas[first : first + at_once], seed + first)
         settings = game_settings(envs)
         return Result(
-            scores=scores,
+            scores=match.scores,
             agent=player.name,
             env=source.name,
             backend=backend_of(envs),
@@ -109,15 +137,23 @@ def evaluate(
             teacher=player.config.run.teacher,
             seed=seed,
             greedy=greedy,
-            faults=faults,
+            faults=match.faults,
+            game_version=game_version(envs),
+            max_steps=max_steps,
+            cut=match.cut,
+            shaped_mean=statistics.fmean(match.shaped_returns) if match.shaped_returns else None,
         )
 
 
 def prepared(
-    agent: Agent | str | Path, env: str | EnvFunction | None, backend: str | None, seed: int
+    agent: Agent | str | Path | Player,
+    env: str | EnvFunction | None,
+    backend: str | None,
+    seed: int,
 ) -> Agent:
     """A seeded agent for `env` that starts afresh. The caller's own is left as it was."""
     if isinstance(agent, Agent):
+        import_typed(env)
         player = copy.copy(agent)
         player.move_to(env, backend)
     else:
@@ -127,31 +163,58 @@ def prepared(
     return player
 
 
-def _play(
-    agent: Agent, envs: VectorEnv, episodes: int, seed: int, greedy: bool, bar: Any
-) -> tuple[list[float], int]:
-    """Each game has a fixed quota, because taking the first to finish favours short episodes."""
-    games = envs.num_envs
-    quotas = [len(range(game, episodes, games)) for game in range(games)]
-    scores: list[list[float]] = [[] for _ in range(games)]
-    running, ended = np.zeros(games), np.zeros(games, bool)
-    faults, faults_in_a_row = 0, np.zeros(games, int)
-    observations, _ = envs.reset(seed=seed)
-    while episodes:
-        observations, rewards, terminated, truncated, info = envs.step(
-            agent.act(observations, greedy)
-        )
-        if ended.any():  # that step only reset these games
-            agent.reset(ended)
-        running = np.where(ended, 0.0, running + rewards)
-        ended, broken = terminated | truncated, faults_in(info, games)
-        for game in np.flatnonzero(ended).tolist():
-            faults += bool(broken[game])
-            faults_in_a_row[game] = faults_in_a_row[game] + 1 if broken[game] else 0
-            if faults_in_a_row[game] == MOST_FAULTS_IN_A_ROW:
-                raise RunFailed(f"The game broke down in {MOST_FAULTS_IN_A_ROW} episodes running.")
-            if not broken[game] and len(scores[game]) < quotas[game]:
-                scores[game].append(float(running[game]))
-                episodes -= 1
-                bar.update()
-    return [score for played in scores for score in played], faults
+@dataclasses.dataclass
+class _Match:
+    """An agent in an environment, and what has come of it."""
+
+    agent: Agent
+    envs: VectorEnv
+    greedy: bool
+    max_steps: int | None
+    bar: Any
+    scores: list[float] = dataclasses.field(default_factory=list)
+    shaped_returns: list[float] = dataclasses.field(default_factory=list)
+    faults: int = 0
+    cut: int = 0
+
+    def play(self, quotas: list[int], seed: int) -> None:
+        """Game i, with the seed `seed + i`, plays `quotas[i]` episodes."""
+        games, left = len(quotas), sum(quotas)
+        scores: list[list[float]] = [[] for _ in quotas]
+        running = np.zeros((3, games))
+        score, shaped, steps = running  # each [N], of the episodes in progress
+        ended, faults_in_a_row = np.zeros(games, bool), np.zeros(games, int)
+        observations, _ = self.envs.reset(seed=seed)
+        while left:
+            actions = self.agent.act(observations, self.greedy)
+            observations, rewards, terminated, truncated, info = self.envs.step(actions)
+            running += own_rewards(info, rewards), rewards, np.ones(games)
+            if ended.any():  # that step only reset these games
+                self.agent.reset(ended)
+                running[:, ended] = 0
+            ended, broken = terminated | truncated, faults_in(info, games)
+            cut = ~ended & (steps == self.max_steps)
+            for game in np.flatnonzero(ended | cut).tolist():
+                self.faults += bool(broken[game])
+                faults_in_a_row[game] = faults_in_a_row[game] + 1 if broken[game] else 0
+                if faults_in_a_row[game] == MOST_FAULTS_IN_A_ROW:
+                    raise RunFailed(
+                        f"The game broke down in {MOST_FAULTS_IN_A_ROW} episodes running."
+                    )
+                if not broken[game] and len(scores[game]) < quotas[game]:
+                    scores[game].append(float(score[game]))
+                    self._count(cut[game], float(shaped[game]) if OWN_REWARD in info else None)
+                    left -= 1
+            if cut.any():
+                observations, _ = self.envs.reset(options={"reset_mask": cut})
+                self.agent.reset(cut)
+                running[:, cut] = 0
+        self.scores += [each for played in scores for each in played]
+
+    def _count(self, is_cut: bool, shaped_return: float | None) -> None:
+        if is_cut and not self.cut:
+            _log.warning("Episodes that last %s steps are being cut there.", f"{self.max_steps:,}")
+        self.cut += bool(is_cut)
+        if shaped_return is not None:
+            self.shaped_returns.append(shaped_return)
+        self.bar.update()

@@ -1,5 +1,6 @@
 """The base of every group of options: frozen, checked, and strict about what a number is."""
 
+import enum
 import re
 from decimal import Decimal
 from typing import Annotated, Any
@@ -8,6 +9,17 @@ import pydantic
 
 _COUNT = re.compile(r"\s*(\d{1,15}(?:\.\d{0,9})?(?:e\+?\d{1,2})?)\s*([kmb]?)\s*", re.IGNORECASE)
 _MULTIPLES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
+
+
+class _Default(enum.Enum):
+    DEFAULT = "null"
+
+    def __bool__(self) -> bool:
+        return False
+
+
+# `--set KEY=null`: the built-in default, whatever the recipe says. A keyword of None says nothing.
+DEFAULT = _Default.DEFAULT
 
 
 def _count(value: Any) -> Any:
@@ -21,6 +33,8 @@ def _count(value: Any) -> Any:
 
 def _names(value: Any) -> Any:
     """Reads a,b as a list, since brackets are awkward in a shell."""
+    if value is None or value == "none":
+        return ()
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 

@@ -11,7 +11,7 @@ import pickle
 import re
 import sys
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import cloudpickle
@@ -20,7 +20,8 @@ from sc2gym.errors import UsageError
 
 T = TypeVar("T")
 MODULE_NAME = r"\w+(\.\w+)*"
-IMPORTED: dict[str, str] = {}  # each module that the user asked for, and the folder they were in
+REGISTRIES: dict[str, "Registry[Any]"] = {}  # by kind
+IMPORTED: dict[str, str] = {}  # each module given with --import, and the folder it was given in
 
 
 class Registry(dict[str, T]):
@@ -28,18 +29,22 @@ class Registry(dict[str, T]):
 
     def __init__(self, kind: str, built_in: Mapping[str, T]) -> None:
         super().__init__(built_in)
-        self.kind, self.reserved = kind, frozenset(built_in) | {"auto"}
+        self.kind, self._reserved = kind, {*built_in, "auto", "none"}
         self.sources: dict[str, Any] = {}  # the user's class or function behind each added name
+        REGISTRIES[kind] = self
+
+    def check_name(self, name: str) -> None:
+        if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]*", name):
+            raise UsageError(
+                f'Give the {self.kind} a name of one word, as in @register_{self.kind}("mine"), '
+                f"not {name!r}."
+            )
+        if name in self._reserved:
+            raise UsageError(f"The {self.kind} {name!r} is built in. Give yours its own name.")
 
     def add(self, name: str, entry: T, source: Any) -> None:
         """It replaces an earlier one of that name, so that a notebook's cell can be run again."""
-        if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]*", name):
-            raise UsageError(
-                f'A {self.kind} is registered under one word, as in @register_{self.kind}("mine"), '
-                f"not under {name!r}."
-            )
-        if name in self.reserved:
-            raise UsageError(f"The {self.kind} {name!r} is built in. Give yours its own name.")
+        self.check_name(name)
         self[name], self.sources[name] = entry, source
 
     def name_for(self, source: Any, register: Callable[[str], Callable[[Any], Any]]) -> Any:
@@ -68,10 +73,14 @@ def _own_name(source: Any) -> str:
     return f"{name}-{zlib.crc32(repr(details).encode()):08x}" if details else name
 
 
-def module_of(source: Any) -> str:
-    while isinstance(source, functools.partial):
-        source = source.func
-    return str(source.__module__)
+def modules_behind(sources: Iterable[Any]) -> list[str]:
+    """The modules that were given with --import, or that define these classes and functions."""
+    modules = set(IMPORTED)
+    for source in sources:
+        while isinstance(source, functools.partial):
+            source = source.func
+        modules.add(str(source.__module__))
+    return sorted(name for name in modules if re.fullmatch(MODULE_NAME, name))
 
 
 def import_module(name: str, folder: str | None = None) -> None:
@@ -92,16 +101,28 @@ def import_module(name: str, folder: str | None = None) -> None:
             f"Cannot import {name!r}: {error}. It is looked for among the installed packages, "
             f"and in {folder}."
         ) from error
-    IMPORTED[name] = folder
 
 
 @contextlib.contextmanager
-def suggesting(modules: Sequence[str]) -> Iterator[None]:
+def imported(names: Sequence[str]) -> Iterator[None]:
+    """Import modules here, and meanwhile in every process that is sent work."""
+    try:
+        for name in names:
+            import_module(name)
+            IMPORTED[name] = os.getcwd()
+        yield
+    finally:
+        IMPORTED.clear()
+
+
+@contextlib.contextmanager
+def suggesting(modules: Any) -> Iterator[None]:
     """Adds to a refusal which of `modules`, those that a stored run used, are missing here."""
     try:
         yield
     except UsageError as error:
-        advice = ""
+        advice, listed = "", modules if isinstance(modules, list | tuple) else ()
+        modules = [name for name in map(str, listed) if re.fullmatch(MODULE_NAME, name)]
         if missing := [name for name in modules if name not in sys.modules]:
             flags = " ".join(f"--import={name}" for name in missing)
             advice = f" The run used code of its own. If you trust that code, pass {flags}"
@@ -129,4 +150,5 @@ class _Parcel(NamedTuple):
 def _unpack(imports: dict[str, str], job: bytes) -> Any:
     for name, folder in imports.items():
         import_module(name, folder)
+    IMPORTED.update(imports)
     return pickle.loads(job)

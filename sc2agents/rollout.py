@@ -31,6 +31,7 @@ class Rollout:
     terminated: Tensor  # [T, N] bool: nothing follows this step. A time-out is not terminal.
     live: Tensor  # [T, N] bool: a real transition
     scores: Tensor  # [T, N]: the score of a whole episode that ended here, else NaN
+    shaped_returns: Tensor  # [T, N]: the same for the rewards, where wrappers may change them
     faults: Tensor  # [T, N] bool: the game broke down here
     version: Tensor  # [1, N] int64: how many updates the acting policy had had
 
@@ -53,6 +54,7 @@ class Rollout:
             terminated=zeros(steps, torch.bool),
             live=zeros(steps, torch.bool),
             scores=zeros(steps, torch.float32).fill_(torch.nan),
+            shaped_returns=zeros(steps, torch.float32).fill_(torch.nan),
             faults=zeros(steps, torch.bool),
             version=zeros(1, torch.int64),
         )

@@ -114,10 +114,9 @@ def test_actors_count_against_the_cores(tmp_path, launched):
 
 
 def test_one_budget_and_each_algorithm_its_own_options(tmp_path, launched, monkeypatch):
-    def recipe(folder, name):
-        return {"a2c": {"steps": 100}, "ppo": {"steps": 300}, "dqn": {"steps": 900}}.get(name, {})
-
-    monkeypatch.setattr(sweeping.recipes, "_recipe", recipe)
+    budgets = {"a2c": 100, "ppo": 300, "dqn": 900}
+    written = {algo: {"algo": algo, "steps": steps} for algo, steps in budgets.items()}
+    monkeypatch.setattr(sweeping.recipes, "_read", lambda name: written)
     sweep("CartPole-v1", "a2c,ppo", 1, out=tmp_path, epochs=2)
     sweep("CartPole-v1", "ppo,dqn", [1], out=tmp_path, epochs=2)
     assert [job.options["steps"] for job in launched] == [300] * 4

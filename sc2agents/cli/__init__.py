@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from absl import flags
 
-from sc2agents.cli import compare, doctor, evaluate, offline, record, replay, sweep, train
+from sc2agents.cli import compare, doctor, evaluate, listing, offline, record, replay, sweep, train
 from sc2agents.cli.command import Command, Flags
 from sc2agents.errors import Interrupted, RunFailed
 
@@ -23,6 +23,7 @@ COMMANDS: dict[str, Command] = {
     "sweep": sweep.COMMAND,
     "compare": compare.COMMAND,
     "offline": offline.COMMAND,
+    "list": listing.COMMAND,
     "doctor": doctor.COMMAND,
 }
 _HELP = ("-h", "-help", "--help", "--helpshort", "--helpfull")
@@ -49,6 +50,7 @@ def _collect_less_garbage() -> None:
 
 
 def _run(name: str, argv: list[str]) -> int:
+    from sc2agents.registry import imported
     from sc2gym import UsageError, __version__
     from sc2gym.errors import check_choice, unknown
 
@@ -70,7 +72,7 @@ def _run(name: str, argv: list[str]) -> int:
                 f"{name} takes {command.arguments or 'only flags'}, but got "
                 f"{' '.join(arguments) or 'nothing'}. See: sc2agents {name} --help"
             )
-        with _showing_log():
+        with _showing_log(), imported(values["import"].value):
             return command.run(arguments, values) or 0
     except UsageError as error:
         return _fail(f"error: {error}", 2)
@@ -108,6 +110,8 @@ def _showing_log() -> Iterator[None]:
 def _flags(name: str) -> Flags:
     values = flags.FlagValues()
     COMMANDS[name].define_flags(values)
+    text = "A module of your own to import first, such as mine for ./mine.py. May be repeated."
+    flags.DEFINE_multi_string("import", [], text, flag_values=values)
     return values
 
 

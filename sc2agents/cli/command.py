@@ -28,6 +28,11 @@ def given(values: Flags, *names: str) -> dict[str, Any]:
     return {name: values[name].value for name in names if values[name].value is not None}
 
 
+def imports(values: Flags) -> str:
+    """The --import flags again, for a command that is suggested next."""
+    return "".join(f" --import={name}" for name in values["import"].value)
+
+
 def define_set(values: Flags) -> None:
     text = "KEY=VALUE: any other option, as listed in docs/options.md. May be repeated."
     flags.DEFINE_multi_string("set", [], text, flag_values=values)
@@ -35,6 +40,7 @@ def define_set(values: Flags) -> None:
 
 def settings(values: Flags) -> dict[str, Any]:
     """The options given with --set. KEY.NAME=VALUE sets one entry of a mapping."""
+    from sc2agents.options import DEFAULT
     from sc2agents.runs.config_file import parse
     from sc2gym.errors import UsageError
 
@@ -45,8 +51,8 @@ def settings(values: Flags) -> dict[str, Any]:
             raise UsageError(f"--set takes KEY=VALUE, as in --set gamma=0.99, not {assignment!r}.")
         value = parse(text, f"--set {assignment}")
         key, dot, entry = key.strip().partition(".")
-        earlier = options.get(key)
-        options[key] = (
-            (earlier if isinstance(earlier, dict) else {}) | {entry: value} if dot else value
-        )
+        if dot:
+            earlier = options.get(key)
+            value = (earlier if isinstance(earlier, dict) else {}) | {entry: value}
+        options[key] = DEFAULT if value is None else value
     return options

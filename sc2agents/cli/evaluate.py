@@ -26,6 +26,15 @@ def describe(result: dict[str, Any]) -> str:
         f"from {result['min']:g} to {result['max']:g})",
         f"Backend: {_BACKENDS.get(result['backend'], result['backend'])}",
     ]
+    if result.get("game_version"):
+        lines[-1] += f" (version {result['game_version']})"
+    if result.get("cut"):
+        lines.append(
+            f"Cut at {result['max_steps']:,} steps, with their scores so far: {result['cut']} of "
+            f"{result['episodes']} episodes (see --max_steps, or eval_max_steps in train)"
+        )
+    if result.get("shaped_mean") is not None:
+        lines.append(f"Mean shaped return, which is not a score: {result['shaped_mean']:.2f}")
     if result["train_steps"]:
         teacher = f"the {result['teacher']} teacher" if result["teacher"] else "no teacher"
         lines.append(f"Trained for {result['train_steps']:,} steps, with {teacher}")
@@ -47,20 +56,20 @@ def _define_flags(values: Flags) -> None:
     )
     flags.DEFINE_integer("episodes", 100, "How many to play.", flag_values=values)
     flags.DEFINE_integer("seed", 1000, "Of the games and the agent.", flag_values=values)
+    text = "Cut an episode here. Default: 10,000, unless the environment has a time limit."
+    flags.DEFINE_integer("max_steps", None, text, flag_values=values)
     flags.DEFINE_bool("greedy", False, "Always take the likeliest action.", flag_values=values)
 
 
 def _run(arguments: list[str], values: Flags) -> None:
     from sc2agents.evaluation import evaluate
-    from sc2agents.files import writing
+    from sc2agents.files import write_file
 
-    options = given(values, "episodes", "seed", "env", "backend", "greedy")
+    options = given(values, "episodes", "seed", "env", "backend", "greedy", "max_steps")
     result = evaluate(arguments[0], progress=True, **options).to_dict()
     print(describe(result))
     if values.json:
-        path = Path(values.json).expanduser()
-        with writing(path):
-            path.write_text(json.dumps(result, indent=2) + "\n")
+        write_file(Path(values.json).expanduser(), (json.dumps(result, indent=2) + "\n").encode())
 
 
 COMMAND = Command(

@@ -1,14 +1,23 @@
 """sc2agents train"""
 
-import shlex
+from absl import flags
 
-from sc2agents.cli.command import Command, Flags, define_set, define_strings, given, settings
+from sc2agents.cli.command import (
+    Command,
+    Flags,
+    define_set,
+    define_strings,
+    given,
+    imports,
+    settings,
+)
 from sc2agents.cli.evaluate import describe
 
 _FLAGS = {
     "env": "A minigame, or any Gymnasium id. Default: MoveToBeacon.",
-    "algo": "a2c, a3c, ppo, impala or dqn. Default: the best recipe for the map.",
-    "network": "compact, units, relations, mlp, atari, fullyconv or fullyconv_lstm.",
+    "algo": "a2c, a3c, ppo, impala or dqn. Default: the recipe's.",
+    "network": "Such as compact or fullyconv; see `sc2agents list`. Default: the recipe's.",
+    "recipe": "One of `sc2agents list`. Default: the first with your algo, network and teacher.",
     "steps": "Agent steps in all, such as 200k or 5M. Default: the recipe's.",
     "seed": "Default: 0.",
     "out": "A new folder for the run. Default: one under runs/.",
@@ -26,23 +35,29 @@ _FLAGS = {
 def _define_flags(values: Flags) -> None:
     define_strings(values, **_FLAGS)
     define_set(values)
+    text = "Print the recipe's name and every option, as a config file, and write nothing."
+    flags.DEFINE_bool("dry-run", False, text, flag_values=values)
 
 
 def _run(arguments: list[str], values: Flags) -> None:
+    from sc2agents.files import quoted
+    from sc2agents.runs.config_file import as_yaml
     from sc2agents.runs.folder import RunFolder
-    from sc2agents.training.trainer import train
+    from sc2agents.training.trainer import planned, train
     from sc2gym import UsageError
 
     options = settings(values)
-    for name in options.keys() & {"out", "config", "resume", "progress"}:
+    for name in options.keys() & {"out", "config", "resume", "progress", "callbacks"}:
         raise UsageError(f"--set cannot set {name}. See: sc2agents train --help")
-    agent = train(**options | given(values, *_FLAGS))
+    options |= given(values, *_FLAGS)
+    if values["dry-run"].value:
+        print(as_yaml(planned(**options).flat()), end="")
+        return
+    agent = train(**options)
     if evaluation := RunFolder(agent.name).read_status()["evaluation"]:
         print(describe(evaluation))
     print(f"\nSaved in {agent.name}. Next, try:")
-    episodes, page = (shlex.quote(f"{agent.name}/{name}") for name in ("episodes", "replay.html"))
-    print(f"  sc2agents record {shlex.quote(agent.name)} --out={episodes}")
-    print(f"  sc2agents replay {episodes} --out={page}")
+    print(f"  sc2agents watch {quoted(agent.name)}{imports(values)}")
 
 
 COMMAND = Command("Train an agent. With no flags: A2C on MoveToBeacon.", "", _define_flags, _run)

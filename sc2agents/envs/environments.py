@@ -2,16 +2,20 @@
 
 import dataclasses
 import functools
-import importlib
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
+from sc2agents.envs.checks import Checked
+from sc2agents.envs.wrappers import OnlyGame, ScoredByTheMap, Wrap, Wrapped
+from sc2agents.registry import import_module
 from sc2gym import spec
 from sc2gym.batch import Settings
-from sc2gym.errors import UsageError, unknown
+from sc2gym.envs import SC2Env
+from sc2gym.errors import UsageError, check_choice, unknown
 
 EnvFunction = Callable[[], gym.Env[Any, Any]]
 VectorEnv = gym.vector.VectorEnv[Any, Any, Any]
@@ -26,6 +30,8 @@ class EnvSource:
     maker: EnvSpec | EnvFunction
     options: dict[str, Any] = dataclasses.field(default_factory=dict)
     objects: int = 0  # above 0, a list of this many objects stands in for the feature layers
+    wraps: tuple[tuple[str, Wrap], ...] = ()  # the user's wrappers, each after its name
+    user_map: Any = None  # the map, if the user registered it: another process has not
 
     @classmethod
     def find(cls, env: str | EnvFunction, backend: str = "sim") -> "EnvSource":
@@ -38,16 +44,16 @@ class EnvSource:
                 f"environment, not a {type(env).__name__}. Try env=lambda: gym.make(...)."
             )
         module, _, env_id = env.rpartition(":")
-        if module:
-            try:
-                importlib.import_module(module)
-            except (ImportError, TypeError) as error:
-                raise UsageError(f"Cannot import {module!r} for {env!r}: {error}.") from error
         if env_id in gym.registry:
             return cls(env, gym.registry[env_id])
-        if env in spec.MINIGAMES or backend == "sc2":
+        if module:
+            raise UsageError(
+                f"{env_id} is not registered, and a stored file never imports code. If you trust "
+                f"the module {module!r}, pass --import={module}, or in Python import it first."
+            )
+        if env in spec.MINIGAMES or env in user_maps() or backend == "sc2":
             return cls(env, gym.registry[_GAME_ID], {"map_name": env})
-        raise unknown("map or environment", env, [*spec.MINIGAMES, *gym.registry])
+        raise unknown("map or environment", env, [*spec.MINIGAMES, *user_maps(), *gym.registry])
 
     @property
     def is_game(self) -> bool:
@@ -68,28 +74,50 @@ class EnvSource:
         return dataclasses.replace(self, options=self.options | options)
 
     def make(self, **options: Any) -> gym.Env[Any, Any]:
-        env = self._make_bare(self.options | options)
+        source = self.with_options(**options)
+        if not self.wraps:
+            return source._with_objects(source._one())
+        envs = source.make_vec(1)
+        return OnlyGame(envs, innermost(envs))
+
+    def make_vec(self, count: int) -> VectorEnv:
+        """A vector environment that resets on the step after an episode's last."""
+        if self.is_game:
+            envs = self._native_batch(count)
+        else:
+            envs = gym.vector.SyncVectorEnv([self._one_of_a_batch] * count)
+        try:
+            return Wrapped(envs, self.wraps) if self.wraps else envs
+        except BaseException:
+            envs.close()
+            raise
+
+    def _one(self) -> gym.Env[Any, Any]:
+        register_if_new(self.user_map)
+        if isinstance(self.maker, EnvSpec):
+            try:
+                return gym.make(self.maker, **self.options)
+            except (TypeError, gym.error.DependencyNotInstalled) as error:
+                raise UsageError(f"Cannot make {self.name}: {error}") from error
+        env = self.maker(**self.options)
+        if not isinstance(env, gym.Env):
+            raise UsageError(f"{self.name} must return one Gymnasium environment, not {env!r}.")
+        return env
+
+    def _one_of_a_batch(self) -> gym.Env[Any, Any]:
+        env = self._with_objects(Checked(self._one(), self.name))
+        return ScoredByTheMap(env) if isinstance(env.unwrapped, SC2Env) else env
+
+    def _with_objects(self, env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
         if not self.objects:
             return env
         from sc2gym.objects import Objects  # loads Numba
 
         return Objects(env, rows=self.objects)
 
-    def _make_bare(self, options: dict[str, Any]) -> gym.Env[Any, Any]:
-        if isinstance(self.maker, EnvSpec):
-            try:
-                return gym.make(self.maker, **options)
-            except (TypeError, gym.error.DependencyNotInstalled) as error:
-                raise UsageError(f"Cannot make {self.name}: {error}") from error
-        env = self.maker(**options)
-        if not isinstance(env, gym.Env):
-            raise UsageError(f"{self.name} must return one Gymnasium environment, not {env!r}.")
-        return env
-
-    def make_vec(self, count: int) -> VectorEnv:
-        """A vector environment that resets on the step after an episode's last."""
-        if not (isinstance(self.maker, EnvSpec) and self.is_game):
-            return gym.vector.SyncVectorEnv([self.make] * count)
+    def _native_batch(self, count: int) -> VectorEnv:
+        assert isinstance(self.maker, EnvSpec)
+        register_if_new(self.user_map)
         envs = gym.make_vec(self.maker, count, **self.options)
         if not self.objects:
             return envs
@@ -98,7 +126,33 @@ class EnvSource:
         return VectorObjects(envs, rows=self.objects)
 
 
-def function_name(function: EnvFunction) -> str:
+def bare_id(env: object) -> str:
+    """A "module:Id" less its module."""
+    return str(env).rpartition(":")[2]
+
+
+def import_typed(env: object) -> None:
+    """Import the module of a "module:Id". Only for what the user has typed, never a file's."""
+    if isinstance(env, str) and ":" in env:
+        module, _, env_id = env.rpartition(":")
+        import_module(module)
+        check_choice("environment", env_id, gym.registry)
+
+
+def user_maps() -> dict[str, Any]:
+    """Whoever registered one has loaded the simulator. Nobody else need wait for Numba."""
+    maps = sys.modules.get("sc2gym.sim.maps")
+    return maps.registered_maps() if maps else {}  # type: ignore[no-any-return]
+
+
+def register_if_new(user_map: Any) -> None:
+    if user_map is not None and user_map.name not in user_maps():
+        from sc2gym.sim import register_map
+
+        register_map(user_map)
+
+
+def function_name(function: Callable[..., Any]) -> str:
     """What stands for a function in a config. Code is never stored."""
     while isinstance(function, functools.partial):
         function = function.func
@@ -106,7 +160,8 @@ def function_name(function: EnvFunction) -> str:
 
 
 def innermost(envs: VectorEnv) -> Any:
-    return envs.envs[0].unwrapped if isinstance(envs, gym.vector.SyncVectorEnv) else envs.unwrapped
+    batch = envs.unwrapped
+    return batch.envs[0].unwrapped if isinstance(batch, gym.vector.SyncVectorEnv) else batch
 
 
 def game_settings(envs: VectorEnv) -> Settings | None:
@@ -120,8 +175,21 @@ def backend_of(envs: VectorEnv) -> str:
     return innermost(envs).backend if game_settings(envs) else "gymnasium"
 
 
+def game_version(envs: VectorEnv) -> str | None:
+    return innermost(envs).game_version if game_settings(envs) else None
+
+
 def episode_loops(envs: VectorEnv) -> int | None:
-    """How long the minigame inside lasts, if there is one."""
+    """How long the map inside lasts, if it is a minigame or one that the user registered."""
     settings = game_settings(envs)
-    minigame = spec.MINIGAMES.get(settings.map_name) if settings else None
-    return minigame.loops if minigame else None
+    known = spec.MINIGAMES | (user_maps() if backend_of(envs) == "sim" else {})
+    return known[settings.map_name].loops if settings and settings.map_name in known else None
+
+
+def has_time_limit(envs: VectorEnv) -> bool:
+    """Whether every episode is known to end."""
+    batch = envs.unwrapped
+    env = batch.envs[0] if isinstance(batch, gym.vector.SyncVectorEnv) else None
+    while isinstance(env, gym.Wrapper) and not isinstance(env, gym.wrappers.TimeLimit):
+        env = env.env
+    return isinstance(env, gym.wrappers.TimeLimit) or episode_loops(envs) is not None

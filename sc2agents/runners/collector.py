@@ -10,6 +10,7 @@ from torch import Tensor
 
 from sc2agents.envs.environments import EnvSource, episode_loops, game_settings
 from sc2agents.envs.interface import Interface
+from sc2agents.envs.wrappers import OWN_REWARD
 from sc2agents.networks.network import Network
 from sc2agents.rollout import Inputs, Rollout, send_together
 from sc2gym.batch import Array
@@ -92,7 +93,7 @@ class Collector:
         self.state = torch.zeros(plan.games, plan.state_size)
         self.first = np.ones(plan.games, bool)
         self.ended = np.zeros(plan.games, bool)  # the next step only resets these games
-        self.scores = np.zeros(plan.games)
+        self.returns, self.scores = np.zeros((2, plan.games))  # after the wrappers, and before
         # An agent that sees the clock can know that nothing follows the deadline.
         self.deadline_is_terminal = bool(plan.interface.inputs_of("clock"))
         self.steps = 0
@@ -142,12 +143,19 @@ class Collector:
             self._cut_short()
         live = ~(self.first | faults)
         rewards = np.where(live, rewards, 0.0)
-        self.scores = np.where(live, self.scores + rewards, 0.0)
+        self.returns = np.where(live, self.returns + rewards, 0.0)
         self.steps += 1
 
         arrays.rewards[t], arrays.live[t], arrays.faults[t] = rewards, live, faults
         arrays.terminated[t] = live & (ended if self.deadline_is_terminal else terminated)
-        arrays.scores[t] = np.where(live & ended, self.scores, np.nan)
+        returns = np.where(live & ended, self.returns, np.nan)
+        if OWN_REWARD in info:
+            self.scores = np.where(live, self.scores + info[OWN_REWARD], 0.0)
+            arrays.scores[t] = np.where(live & ended, self.scores, np.nan)
+            arrays.shaped_returns[t] = returns
+        else:  # no wrapper, or every game has only been reset
+            self.scores = self.returns
+            arrays.scores[t], arrays.shaped_returns[t] = returns, np.nan
 
     def _cut_short(self) -> None:
         self.cut_at[self.first] = -1  # their first episode has ended by itself

@@ -27,6 +27,7 @@ def stretches(data: Dataset, rows: Array, steps: int) -> Rollout:
         terminated=torch.from_numpy(data.terminated[taken]),
         live=torch.from_numpy(data.live[taken]),
         scores=zeros + torch.nan,
+        shaped_returns=zeros + torch.nan,
         faults=zeros.bool(),
         version=zeros[:1].long(),
     )

@@ -22,16 +22,18 @@ class Report:
     scores: list[float]  # of the episodes that ended
     faults: int
     statistics: dict[str, SupportsFloat]  # a GPU's stay there until a row of the log is written
+    shaped_returns: list[float] = dataclasses.field(default_factory=list)
 
     @classmethod
     def of(cls, rollout: Rollout, statistics: Statistics) -> "Report":
         """`rollout` is on the CPU."""
-        scores = rollout.scores.numpy()
+        scores, shaped = rollout.scores.numpy(), rollout.shaped_returns.numpy()
         return cls(
             steps=int(np.count_nonzero(rollout.live.numpy())),
             scores=scores[~np.isnan(scores)].tolist(),
             faults=int(np.count_nonzero(rollout.faults.numpy())),
             statistics={name: _number(name, value) for name, value in statistics.items()},
+            shaped_returns=shaped[~np.isnan(shaped)].tolist(),
         )
 
 

@@ -45,7 +45,8 @@ class LessonRunner:
         self.collector.fill(rollout, self._decide)
         rollout.actions.copy_(torch.stack(self.labels))
         # A learning curve shows what the student can do alone.
-        rollout.scores.masked_fill_(torch.stack(self.helped_steps), torch.nan)
+        for returns in (rollout.scores, rollout.shaped_returns):
+            returns.masked_fill_(torch.stack(self.helped_steps), torch.nan)
         statistics = self.student.update(rollout.to(self.student.network.device), progress)
         return [Report.of(rollout, statistics | {"teacher_share": self.guided.float().mean()})]
 

@@ -8,14 +8,24 @@ from typing import Any, Literal
 import pydantic
 from pydantic import Field, JsonValue
 
-from sc2agents.envs.environments import EnvFunction, EnvSource, VectorEnv, episode_loops
+from sc2agents.envs.environments import (
+    EnvFunction,
+    EnvSource,
+    VectorEnv,
+    episode_loops,
+    game_settings,
+    register_if_new,
+    user_maps,
+)
 from sc2agents.envs.interface import Interface
 from sc2agents.envs.spaces import describe
+from sc2agents.envs.wrappers import WRAPPERS
 from sc2agents.learner import LearnerOptions
 from sc2agents.methods import METHODS, OFFLINE_METHODS, Method
 from sc2agents.networks import as_read_by
 from sc2agents.networks.body import NetworkOptions
-from sc2agents.options import Count, Names, Options
+from sc2agents.options import DEFAULT, Count, Names, Options
+from sc2agents.registry import REGISTRIES, modules_behind, suggesting
 from sc2gym import spec
 from sc2gym.batch import MAX_GAMES, Settings
 from sc2gym.errors import UsageError, check_choice, unknown
@@ -26,6 +36,7 @@ MAX_ACTORS = 1024
 class RunOptions(Options):
     env: str = "MoveToBeacon"
     algo: str = "a2c"
+    recipe: str | None = None  # the one that the other options started from
     backend: Literal["sim", "sc2"] = "sim"
     steps: Count = 300_000  # agent steps, summed over all games
     seed: int = Field(0, ge=0, lt=2**63)
@@ -37,6 +48,10 @@ class RunOptions(Options):
     teacher_learning_rate: float = Field(5e-3, gt=0)
     data: str | None = None  # the log that an offline run learns from
     eval_episodes: int | None = Field(None, ge=0, le=10**6)  # at the end; 100, or 10 on sc2
+    eval_every: Count | None = None  # steps between scores along the way
+    eval_max_steps: Count | None = None  # where an evaluation cuts an episode short
+    wrap: Names = ()  # registered wrappers, the first innermost
+    modules: Names = ()  # the user's own that the run used: a note, which is never imported
 
 
 class MachineOptions(Options):
@@ -94,14 +109,39 @@ class Config:
     def of(cls, options: Mapping[str, Any]) -> "Config":
         algo = options.get("algo", RunOptions().algo)
         methods = _methods(options.get("data"))
-        check_choice("algorithm", algo, methods)
+        with suggesting(options.get("modules")):
+            check_choice("algorithm", algo, methods)
         groups = (RunOptions, MachineOptions, GameOptions, InterfaceOptions, NetworkOptions)
         groups += (methods[algo].options,)  # type: ignore[assignment]
         known = [name for group in groups for name in group.model_fields]
         for name in options:
             if name not in known:
                 raise _unknown_option(name, algo, known, methods)
+        options = {name: value for name, value in options.items() if value is not DEFAULT}
         return cls(*(_checked(group, options) for group in groups))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A config takes the user's code that it names along to another process."""
+        return _arrive, (self._own_code(), self._user_map(), self.flat())
+
+    def _own_code(self) -> list[tuple[str, str, Any, Any]]:
+        """The kind, name, entry and source of each registered thing that the run uses."""
+        names = [("algorithm", self.run.algo), ("network", self.network.network)]
+        return [
+            (kind, name, REGISTRIES[kind][name], REGISTRIES[kind].sources[name])
+            for kind, name in (*names, *(("wrapper", name) for name in self.run.wrap))
+            if kind in REGISTRIES and name in REGISTRIES[kind].sources
+        ]
+
+    def _user_map(self) -> Any:
+        return user_maps().get(str(self.interface.env_options.get("map_name", self.run.env)))
+
+    def with_modules(self) -> "Config":
+        """The same run, with a note of where its own code comes from."""
+        sources = [source for *_, source in self._own_code()]
+        if user_map := self._user_map():
+            sources.append(user_map.each_loop)
+        return self.changed(modules=modules_behind(sources))
 
     @property
     def method(self) -> Method:
@@ -122,7 +162,10 @@ class Config:
                 f"This agent was trained on {self.run.env}, which a checkpoint cannot hold. "
                 "Name the environment with --env, or pass env=... in Python."
             )
-        source = EnvSource.find(function or self.run.env, self.run.backend)
+        with suggesting(self.run.modules):
+            source = EnvSource.find(function or self.run.env, self.run.backend)
+            for name in self.run.wrap:
+                check_choice("wrapper", name, WRAPPERS)
         options = self.game.model_dump(exclude_none=True)
         if source.is_game:
             if "screen_size" in options:
@@ -133,12 +176,19 @@ class Config:
                 f"{next(iter(options), 'backend')} applies to the minigames and sc2gym's ids, "
                 f"not to {source.name}. Leave it out."
             )
-        source = dataclasses.replace(source, objects=self.interface.objects)
+        source = dataclasses.replace(
+            source,
+            objects=self.interface.objects,
+            wraps=tuple((name, WRAPPERS[name]) for name in self.run.wrap),
+            user_map=self._user_map(),
+        )
         return source.with_options(**options | self.interface.env_options)
 
     def describe(self, envs: VectorEnv) -> Interface:
         """What this run's agent sees of `envs`, and may do there."""
-        options, loops = self.interface, episode_loops(envs)
+        options, loops, settings = self.interface, episode_loops(envs), game_settings(envs)
+        if settings and settings.map_name not in (*spec.MINIGAMES, self.run.env):
+            loops = None  # agents stored for a map behind an id or a function have every function
         interface = describe(
             envs.single_observation_space,
             envs.single_action_space,
@@ -155,6 +205,13 @@ class Config:
         if settings is None:
             return self
         return self.changed(**{name: getattr(settings, name) for name in GameOptions.model_fields})
+
+
+def _arrive(code: list[tuple[str, str, Any, Any]], user_map: Any, flat: dict[str, Any]) -> Config:
+    for kind, name, entry, source in code:
+        REGISTRIES[kind].add(name, entry, source)
+    register_if_new(user_map)
+    return Config.of(flat)
 
 
 def _methods(data: object) -> dict[str, Method]:

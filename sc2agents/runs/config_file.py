@@ -63,6 +63,9 @@ def read_options(path: Path) -> dict[str, Any]:
     return options
 
 
+def as_yaml(options: dict[str, Any]) -> str:
+    return yaml.safe_dump({"format": FORMAT} | options, sort_keys=False, default_flow_style=None)
+
+
 def write_options(path: Path, options: dict[str, Any]) -> None:
-    lines = yaml.safe_dump({"format": FORMAT} | options, sort_keys=False, default_flow_style=None)
-    write_atomically(path, lines.encode())
+    write_atomically(path, as_yaml(options).encode())

@@ -9,12 +9,13 @@ import math
 import os
 import statistics
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsFloat
 
 from sc2agents.runners.runner import Report
 from sc2gym.errors import UsageError
 
 FILE_NAME = "metrics.jsonl"
+Row = dict[str, Any]
 
 
 @dataclasses.dataclass
@@ -46,7 +47,11 @@ class MetricsLog:
         # An absolute path, since TensorBoard would take a name with "://" for a remote store.
         self.events = SummaryWriter(str(folder.resolve()), purge_step=counters.steps + 1)
         self._since = dataclasses.replace(counters)
-        self._values: dict[str, list[float]] = collections.defaultdict(list)
+        self._values: dict[str, list[SupportsFloat]] = collections.defaultdict(list)
+        self._own_names = {*vars(counters), "steps_per_second", "score", "eval_score"}
+        rows = read_metrics(folder) if b"eval_score" in kept else []
+        earlier = (row.get("eval_score") for row in rows)
+        self.best_eval_score = max((s for s in earlier if type(s) is float), default=-math.inf)
 
     @property
     def unwritten_steps(self) -> int:
@@ -60,19 +65,26 @@ class MetricsLog:
         counters.updates += 1
         counters.faults += report.faults
         self._values["score"] += report.scores
+        if report.shaped_returns:
+            self._values["shaped_return"] += report.shaped_returns
         for name, value in report.statistics.items():
+            if name in self._own_names:
+                raise UsageError(f"The log has its own {name!r}. Give your statistic another name.")
             self._values[name].append(value)
 
-    def write_row(self) -> None:
+    def write_row(self, **more: float) -> Row | None:
+        """Returns the row, unless there was nothing new to write."""
         if not self.unwritten_steps:
-            return
+            return None
         counters = self.counters
-        row: dict[str, Any] = dataclasses.asdict(counters)
+        row: Row = dataclasses.asdict(counters)
         elapsed = max(counters.seconds - self._since.seconds, 1e-9)
         row["steps_per_second"] = self.unwritten_steps / elapsed
         for name, values in self._values.items():
             mean = statistics.fmean(values) if values else math.nan
             row[name] = mean if math.isfinite(mean) else None
+        row |= more
+        self.best_eval_score = max(self.best_eval_score, row.get("eval_score", -math.inf))
         line = json.dumps(row).encode() + b"\n"
         if self._file.write(line) != len(line):
             self._file.truncate(self.size)
@@ -83,6 +95,7 @@ class MetricsLog:
         for name, value in row.items():
             if value is not None and name != "steps":
                 self.events.add_scalar(name, value, counters.steps)
+        return row
 
     def sync(self) -> None:
         """Put the rows on disk, ahead of the checkpoint that will count on them."""
@@ -94,7 +107,7 @@ class MetricsLog:
             self.events.close()
 
 
-def read_metrics(folder: Path) -> list[dict[str, Any]]:
+def read_metrics(folder: Path) -> list[Row]:
     """The rows of a run, less a last one that is still being written or was torn."""
     path = folder / FILE_NAME
     try:

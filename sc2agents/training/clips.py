@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from sc2agents.agents import TrainedAgent
 from sc2agents.envs.environments import EnvSource
 from sc2agents.replay.video import write_gif
-from sc2agents.runs.metrics import MetricsLog
+from sc2agents.runs.metrics import MetricsLog, Row
 from sc2agents.training.loop import Run
 from sc2gym.batch import Array
 
@@ -30,7 +30,7 @@ class Clips:
         self._moments = [moment for moment in _MOMENTS if moment > done and is_free]
         self._seconds_each, self._seconds_spent = _SECONDS_GUESSED, 0.0
 
-    def __call__(self, run: Run, log: MetricsLog) -> None:
+    def __call__(self, run: Run, log: MetricsLog, row: Row) -> None:
         done = run.counters.steps / run.config.run.steps
         allowance = _SHARE_OF_TIME * run.counters.seconds - self._seconds_spent
         if not self._moments or done < self._moments[0] or allowance < self._seconds_each:

@@ -20,11 +20,11 @@ from sc2agents.runners.runner import Runner
 from sc2agents.runs.checkpoint import Checkpoint
 from sc2agents.runs.config import Config
 from sc2agents.runs.folder import RunFolder
-from sc2agents.runs.metrics import Counters, MetricsLog
+from sc2agents.runs.metrics import Counters, MetricsLog, Row
 
 _ROWS = 200  # of metrics in a run, besides one at each checkpoint
 _RECENT_EPISODES = 50
-_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EPERM)
 
 
 @dataclasses.dataclass
@@ -38,6 +38,8 @@ class Run:
     counters: Counters = dataclasses.field(default_factory=Counters)
     metrics_bytes: int = 0
     step_mul: int = 0
+    game_version: str | None = None
+    evaluation: dict[str, Any] | None = None  # the final one, of these very weights
 
     def checkpoint(self) -> Checkpoint:
         network = self.learner.network
@@ -52,14 +54,22 @@ class Run:
         )
 
     def set_status(self, status: str, **facts: Any) -> None:
+        facts.setdefault("evaluation", self.evaluation)
+        if self.game_version:
+            facts["game_version"] = self.game_version
         self.folder.write_status(status, backend=self.backend, steps=self.counters.steps, **facts)
 
 
-Observer = Callable[[Run, MetricsLog], None]  # called after each row of metrics
+Observer = Callable[[Run, MetricsLog, Row], bool | None]  # sees each row; True ends the run
+Judge = Callable[[Run, MetricsLog], Row]  # asked after each update for scores to add to a row
 
 
 def run_to_end(
-    run: Run, make_runner: Callable[[], Runner], progress: bool, observers: Sequence[Observer] = ()
+    run: Run,
+    make_runner: Callable[[], Runner],
+    progress: bool,
+    observers: Sequence[Observer] = (),
+    judge: Judge = lambda run, log: {},
 ) -> None:
     """Train until the budget is spent. However it ends, the folder can be resumed."""
     resume = run.folder.resume_command(run.config)
@@ -72,7 +82,7 @@ def run_to_end(
             _save(run, log)
             if run.counters.steps < run.config.run.steps:
                 runner = cleanup.enter_context(contextlib.closing(make_runner()))
-                _train(run, runner, log, signals, progress, observers)
+                _train(run, runner, log, signals, progress, observers, judge)
         if signals:
             steps = run.counters.steps
             raise Interrupted(
@@ -97,11 +107,12 @@ def _train(
     signals: list[int],
     progress: bool,
     observers: Sequence[Observer],
+    judge: Judge,
 ) -> None:
     counters, total = run.counters, run.config.run.steps
     recent: collections.deque[float] = collections.deque(maxlen=_RECENT_EPISODES)
     earlier_restarts, began = counters.actor_restarts, time.monotonic() - counters.seconds
-    saved_at = counters.seconds
+    saved_at, is_over = counters.seconds, False
     with tqdm(
         desc=f"{run.config.run.algo} ({run.backend})",
         total=total,
@@ -111,7 +122,7 @@ def _train(
         mininterval=0.5 if sys.stderr.isatty() else 10,
         disable=not progress,
     ) as bar:
-        while counters.steps < total and not signals:
+        while not is_over:
             for report in runner.advance(counters.steps / total):
                 log.add(report, run.step_mul)
                 recent.extend(report.scores)
@@ -120,18 +131,25 @@ def _train(
                 bar.update(min(counters.steps, total) - bar.n)
             counters.seconds = time.monotonic() - began
             counters.actor_restarts = earlier_restarts + runner.restarts
-            if log.unwritten_steps >= total / _ROWS:
-                log.write_row()
-                for observe in observers:
-                    observe(run, log)
-            if counters.seconds - saved_at >= run.config.machine.checkpoint_seconds:
+            scores = {} if signals else judge(run, log)
+            if scores:  # the run's clock stands still while it is being scored
+                began = time.monotonic() - counters.seconds
+            is_over = counters.steps >= total or bool(signals)
+            is_stale = counters.seconds - saved_at >= run.config.machine.checkpoint_seconds
+            must_save = is_over or is_stale or bool(scores)
+            if must_save or log.unwritten_steps >= total / _ROWS:
+                row = log.write_row(**scores)
+                try:
+                    is_over |= True in [observe(run, log, row) for observe in observers if row]
+                except Exception:
+                    _save(run, log)  # a slip in a callback should cost no training
+                    raise
+            if must_save or is_over:
                 _save(run, log)
                 saved_at = counters.seconds
-    _save(run, log)
 
 
 def _save(run: Run, log: MetricsLog) -> None:
-    log.write_row()
     log.sync()
     run.metrics_bytes = log.size
     run.folder.save(run.checkpoint())

@@ -6,30 +6,40 @@ import itertools
 import logging
 import re
 import time
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from sc2agents.agents import Agent, TrainedAgent, find_checkpoint
-from sc2agents.envs.environments import EnvFunction, EnvSource, backend_of, game_settings
+from sc2agents.envs.environments import (
+    EnvFunction,
+    EnvSource,
+    backend_of,
+    bare_id,
+    game_settings,
+    game_version,
+)
 from sc2agents.envs.interface import Interface
-from sc2agents.evaluation import evaluate
+from sc2agents.evaluation import Result, evaluate
 from sc2agents.machine import devices
 from sc2agents.methods import METHODS
 from sc2agents.networks import build_network, default_network
 from sc2agents.optimiser import Optimiser
+from sc2agents.registry import suggesting
 from sc2agents.runners.collector import Plan
 from sc2agents.runners.runner import Runner
 from sc2agents.runs import recipes
 from sc2agents.runs.checkpoint import Checkpoint
-from sc2agents.runs.config import Config, GameOptions, InterfaceOptions, MachineOptions
-from sc2agents.runs.config_file import read_options
+from sc2agents.runs.config import Config, GameOptions, InterfaceOptions
 from sc2agents.runs.folder import RunFolder
+from sc2agents.runs.given import check_resumable, given_options
 from sc2agents.training import teaching
 from sc2agents.training.clips import Clips
-from sc2agents.training.loop import Run, run_to_end
+from sc2agents.training.control import Callback, Callbacks, PeriodicEvaluation
+from sc2agents.training.loop import Observer, Run, run_to_end
 from sc2agents.training.topology import Topology, cluster_of
 from sc2gym.batch import Settings
 from sc2gym.errors import UsageError
@@ -39,83 +49,93 @@ _log = logging.getLogger(__name__)
 
 def train(
     env: str | EnvFunction | None = None,
-    algo: str | None = None,
+    algo: str | type | None = None,
     *,
     out: str | Path | None = None,
     config: str | Path | None = None,
     resume: str | Path | None = None,
     progress: bool = True,
+    callbacks: Sequence[Callback] = (),
     **options: Any,
 ) -> Agent:
     """Train an agent into the folder `out`, or go on with the run in `resume`.
 
     `env` is a map, a Gymnasium id, or a function that makes an environment. `options` are those of
     docs/options.md, such as steps, seed, network and device. They override the `config` file, which
-    overrides the recipe.
+    overrides the recipe. A class or function may stand for the name of an algorithm, a network or
+    a wrapper. Each of `callbacks` gets every row of metrics and the live agent, and may answer True
+    to save and stop.
     """
     function = env if callable(env) else None
+    observer = Callbacks(callbacks or (), function)
     options |= {"env": None if function else env, "algo": algo}
     given = given_options(config, options, out, resume)
-    if given.get("data") is not None:
-        raise UsageError("train learns by playing. To learn from data, use: sc2agents offline")
     if resume is not None:
-        return _resume(RunFolder(resume), given, function, progress)
+        return _resume(RunFolder(resume), given, function, progress, observer)
 
-    init = given.get("init")
-    start = find_checkpoint(init, function or given.get("env")) if init else None
-    resolved = recipes.resolve(
-        (_inherited(start, given, function) if start else {}) | given, function
-    )
-    resolved = teaching.with_teacher(resolved, function)
+    resolved, start = _new_run(given, function)
     folder = RunFolder(out if out is not None else new_folder(resolved))
     folder.check_unused()
     with cluster_of(resolved):
         trainer = Trainer(resolved, folder, function)
         if start:
-            trainer.take_weights(start, f"The agent {init}")
+            trainer.take_weights(start, f"The agent {resolved.run.init}")
         with folder.locked():
             folder.check_unused()  # again, now that no other trainer can be starting
-            return trainer.finish(progress)
+            return trainer.finish(progress, observer)
 
 
-def given_options(
-    config: str | Path | None,
-    options: dict[str, Any],
-    out: str | Path | None,
-    resume: str | Path | None,
-) -> dict[str, Any]:
-    """The options that have a value, over those of the `config` file."""
-    if resume is not None and out is not None and Path(out).resolve() != Path(resume).resolve():
-        raise UsageError("A resumed run stays in its own folder. Leave out --out.")
-    given = read_options(Path(config).expanduser()) if config is not None else {}
-    return given | {
-        name: str(value) if isinstance(value, Path) else value
-        for name, value in options.items()
-        if value is not None
-    }
+def planned(
+    out: str | None = None, config: str | None = None, resume: str | None = None, **options: Any
+) -> Config:
+    """The options that `train` would run with. Nothing is written, and no cluster or real game is
+    started, so on `sc2` those that only the game can settle are left open."""
+    given = given_options(config, options, out, resume)
+    if resume is not None:
+        return _resumed_run(RunFolder(resume), given)[0]
+    resolved = _new_run(given, None)[0]
+    source = resolved.source()
+    if resolved.run.backend == "sc2":
+        return resolved
+    found = _probe_here(resolved, source)
+    resolved = _settled(resolved, source, found)
+    build_network(found.interface, resolved.network)  # which may refuse the options
+    return resolved
 
 
-def check_resumable(before: Config, config: Config) -> None:
-    for name, value in config.flat().items():
-        free = name in ("steps", "eval_episodes", *MachineOptions.model_fields)
-        if not free and value != before.flat()[name]:
-            raise UsageError(
-                f"This run has {name}={before.flat()[name]}, and resuming cannot change that. "
-                "To go on from its weights with other options, start a new run with --init."
-            )
+def _new_run(
+    given: dict[str, Any], function: EnvFunction | None
+) -> tuple[Config, Checkpoint | None]:
+    """Its config, and the agent that it starts from."""
+    if given.get("data") is not None:
+        raise UsageError("train learns by playing. To learn from data, use: sc2agents offline")
+    init = given.get("init")
+    start = find_checkpoint(init, function or given.get("env")) if init else None
+    inherited = _inherited(start, given, function) if start else {}
+    return teaching.with_teacher(recipes.resolve(inherited | given, function), function), start
+
+
+def _resumed_run(folder: RunFolder, given: dict[str, Any]) -> tuple[Config, Checkpoint | None]:
+    """Its config, and the checkpoint that it goes on from."""
+    checkpoint = folder.latest(skip_damaged=True)
+    before = checkpoint.config if checkpoint else folder.read_config()
+    if before.run.data is not None:
+        raise UsageError(f"This run is offline. Go on with: {folder.resume_command(before)}")
+    config = before.changed(**given)
+    check_resumable(before, config)
+    return config, checkpoint
 
 
 def _resume(
-    folder: RunFolder, given: dict[str, Any], function: EnvFunction | None, progress: bool
+    folder: RunFolder,
+    given: dict[str, Any],
+    function: EnvFunction | None,
+    progress: bool,
+    callbacks: Callbacks,
 ) -> Agent:
     folder.check_is_run()
     with folder.locked(), contextlib.ExitStack() as cleanup:
-        checkpoint = folder.latest(skip_damaged=True)
-        before = checkpoint.config if checkpoint else folder.read_config()
-        if before.run.data is not None:
-            raise UsageError(f"This run is offline. Go on with: {folder.resume_command(before)}")
-        config = before.changed(**given)
-        check_resumable(before, config)
+        config, checkpoint = _resumed_run(folder, given)
         cleanup.enter_context(cluster_of(config))
         trainer = Trainer(config, folder, function, checkpoint.counters.steps if checkpoint else 0)
         if checkpoint:
@@ -123,7 +143,7 @@ def _resume(
         elif config.run.init:
             start = find_checkpoint(config.run.init, function or config.run.env)
             trainer.take_weights(start, f"The agent {config.run.init}")
-        return trainer.finish(progress)
+        return trainer.finish(progress, callbacks)
 
 
 class Trainer:
@@ -133,24 +153,22 @@ class Trainer:
         self, config: Config, folder: RunFolder, function: EnvFunction | None, steps_done: int = 0
     ) -> None:
         self.topology, self.function = Topology.of(config), function
-        source = config.source(function)
-        interface, settings, backend = probe(config, source)
-        config = config.with_settings(settings if source.is_game else None)
-        if config.network.network == "auto":
-            config = config.changed(network=default_network(interface))
+        source, noted = config.source(function), config.run.modules
+        found = probe(config, source)
+        config, interface = _settled(config, source, found), found.interface
 
         # A resumed run goes on to new games.
         seed = int(np.random.SeedSequence([config.run.seed, steps_done]).generate_state(1)[0])
         torch.manual_seed(seed)
-        with devices.computing_with(1):  # so that the first weights do not depend on the machine
+        # One thread, so that the first weights do not depend on the machine.
+        with devices.computing_with(1), suggesting(noted):
             network = build_network(interface, config.network)
             self.topology.check_memory(network, config.learner.unroll)
         network.to(self.topology.device)
         optimiser = Optimiser(network, config.learner)
         learner = METHODS[config.run.algo].learner(network, optimiser, config.learner)
-        self.run = Run(
-            config, folder, learner, backend, step_mul=settings.step_mul if settings else 0
-        )
+        self.run = Run(config, folder, learner, found.backend, game_version=found.game_version)
+        self.run.step_mul = found.settings.step_mul if found.settings else 0
         games, unroll = self.topology.games_per_actor, config.learner.unroll
         self.plan = Plan(source, interface, games, unroll, network.state_size, seed)
 
@@ -173,22 +191,34 @@ class Trainer:
             )
         self.run.learner.load_state_dict(checkpoint.learner)
         self.run.counters, self.run.metrics_bytes = checkpoint.counters, checkpoint.metrics_bytes
+        with contextlib.suppress(UsageError):
+            status = self.run.folder.read_status()
+            if status.get("steps") == checkpoint.counters.steps >= self.run.config.run.steps:
+                self.run.evaluation = status.get("evaluation")  # no step is left to outdate it
 
-    def finish(self, progress: bool) -> Agent:
+    def finish(self, progress: bool, *observers: Observer) -> Agent:
         run, machine = self.run, self.run.config.machine
         _log.info("%s", _introduction(run))
         devices.tune(run.learner.network, machine.bf16, machine.compile)
+        judge = PeriodicEvaluation(run, self.function, self._score)
+        observers = (Clips(self.plan.source, run), *observers)
         with devices.computing_with(self.topology.threads):
-            run_to_end(run, self._start_runner, progress, [Clips(self.plan.source, run)])
+            run_to_end(run, self._start_runner, progress, observers, judge)
             agent = TrainedAgent(str(run.folder.path), run.checkpoint(), function=self.function)
             agent.move_to(self.function or run.config.run.env, None)
-            run.set_status("finished", evaluation=None)
-            if episodes := self._final_episodes():
-                score = functools.partial(evaluate, agent, episodes, progress=progress)
-                needs_game = run.config.run.backend == "sc2"
-                result = self.topology.beside_the_game(score) if needs_game else score()
-                run.set_status("finished", evaluation=result.to_dict())
+            run.set_status("finished")
+            if self._wants_final_score():
+                run.evaluation = self._score(agent, progress=progress).to_dict()
+                run.set_status("finished")
         return agent
+
+    def _score(self, agent: Agent, seed: int = 1000, progress: bool = False) -> Result:
+        options = self.run.config.run
+        episodes = options.eval_episodes or (10 if self.run.backend in ("sc2", "standin") else 100)
+        score = functools.partial(
+            evaluate, agent, episodes, seed, progress=progress, max_steps=options.eval_max_steps
+        )
+        return self.topology.beside_the_game(score) if options.backend == "sc2" else score()
 
     def _start_runner(self) -> Runner:
         config, learner, topology = self.run.config, self.run.learner, self.topology
@@ -200,17 +230,24 @@ class Trainer:
             games=topology.games_per_actor * topology.rollouts_per_update,
         )
 
-    def _final_episodes(self) -> int:
+    def _wants_final_score(self) -> bool:
         run = self.run
         if run.config.run.eval_episodes is not None:
-            return run.config.run.eval_episodes
-        if run.backend == "gymnasium" and not run.counters.episodes:
-            return 0  # its episodes may never end
-        return 100 if run.backend in ("sim", "gymnasium") else 10
+            return run.config.run.eval_episodes > 0
+        return run.backend != "gymnasium" or run.counters.episodes > 0  # or they may never end
 
 
-def probe(config: Config, source: EnvSource) -> tuple[Interface, Settings | None, str]:
-    """The interface, settings and backend, as found on every machine that will play."""
+class Found(NamedTuple):
+    """What an environment turns out to be, once it is made."""
+
+    interface: Interface
+    settings: Settings | None
+    backend: str
+    game_version: str | None
+
+
+def probe(config: Config, source: EnvSource) -> Found:
+    """On every machine that will play."""
     if config.machine.ray is None:
         return _probe_here(config, source)
     from sc2agents.cluster import tasks
@@ -219,9 +256,18 @@ def probe(config: Config, source: EnvSource) -> tuple[Interface, Settings | None
     return tasks.agreed(question, f"what {source.name} is")
 
 
-def _probe_here(config: Config, source: EnvSource) -> tuple[Interface, Settings | None, str]:
+def _probe_here(config: Config, source: EnvSource) -> Found:
     with contextlib.closing(source.make_vec(1)) as envs:
-        return config.describe(envs), game_settings(envs), backend_of(envs)
+        settings = game_settings(envs)
+        return Found(config.describe(envs), settings, backend_of(envs), game_version(envs))
+
+
+def _settled(config: Config, source: EnvSource, found: Found) -> Config:
+    """With what was left to the environment written out, so that no later default alters it."""
+    config = config.with_settings(found.settings if source.is_game else None)
+    if config.network.network == "auto":
+        config = config.changed(network=default_network(found.interface))
+    return config.with_modules()
 
 
 def _inherited(
@@ -230,11 +276,12 @@ def _inherited(
     """What a run takes over from the agent that it starts from, so that the weights fit."""
     before = start.config
     options = before.network.model_dump() | {"teacher": before.run.teacher}
+    options["modules"] = before.run.modules
     if before.run.teacher and not given.get("teacher"):
         options["teacher_steps"] = 0  # its results still name the teacher
-    env = given.get("env", before.run.env.rpartition(":")[2])
+    env = given.get("env", before.run.env)
     names = [name for name in InterfaceOptions.model_fields if name != "env_options"]
-    if env == before.run.env and not function:
+    if bare_id(env) == bare_id(before.run.env) and not function:
         names.append("env_options")
     if not function:
         names += GameOptions.model_fields
@@ -256,8 +303,11 @@ def _introduction(run: Run) -> str:
     config, network = run.config, run.learner.network
     lines = [
         f"Training {config.run.algo} on {config.run.env} ({run.backend}) for {config.run.steps:,} "
-        f"steps: {config.network.network} network, {network.device}, {run.folder.path}"
+        f"steps: {config.network.network} network, {network.device}, {run.folder.path}",
+        f"Recipe: {config.run.recipe or 'none'}",
     ]
+    if config.run.wrap:
+        lines.append(f"Wrapped in {', '.join(config.run.wrap)}; scores are the environment's own")
     if config.run.teacher_steps:
         lines.append(f"The first {config.run.teacher_steps:,} steps imitate the scripted teacher")
     if config.interface.functions and network.interface.functions:

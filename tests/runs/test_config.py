@@ -2,7 +2,6 @@ import pytest
 from toys import trainer
 
 from sc2agents import UsageError
-from sc2agents.methods import METHODS
 from sc2agents.runs import recipes
 from sc2agents.runs.config import Config
 from sc2agents.runs.config_file import read_options, write_options
@@ -69,15 +68,6 @@ def test_the_bare_command_is_a2c_on_move_to_beacon_and_options_override_recipes(
     assert (run.env, run.algo) == ("MoveToBeacon", "a2c") and run.steps < 600_000
     assert recipes.resolve({"gamma": 0.5}).learner.gamma == 0.5
     assert recipes.resolve({"env": "SC2Game-v0"}).learner == recipes.resolve({}).learner
-
-
-@pytest.mark.parametrize("algo", ["a2c", "a3c", "ppo", "impala", "dqn"])
-def test_every_recipe_resolves(algo):
-    folders = {path.name for path in recipes.RECIPES.iterdir() if path.is_dir()}
-    for env in (folders | set(spec.MINIGAMES)) - {"minigames", "networks", "__pycache__"}:
-        assert isinstance(
-            recipes.resolve({"env": env, "algo": algo}).learner, METHODS[algo].options
-        )
 
 
 def test_the_papers_set_up_builds():

@@ -1,3 +1,0 @@
-# Once the pole stays up every action looks alike, and a bonus or rescaled noise would topple it.
-entropy_weight: 0
-standardise_advantages: false

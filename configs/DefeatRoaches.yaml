@@ -1,0 +1,77 @@
+# PPO on the unit list, from scratch.
+best:
+  algo: ppo
+  network: relations
+  steps: 8M
+  screen_size: 64  # at 32, a click on one Marine often lands on its neighbour
+  screen_layers: []
+  minimap_layers: []
+  unit_list: 40
+  functions: [select_army, select_point, Attack_screen, Move_screen]
+  fixed_arguments: [queued, select_add, select_point_act]
+  hidden_size: 96
+  optimiser: muon
+  learning_rate: 0.003
+  # Games are cheaper than gradients, so each step is learned from once, in large batches.
+  games: 256
+  unroll: 32
+  epochs: 1
+  minibatches: 8
+  gae_lambda: 0.9
+  entropy_weight: 0.01
+
+# A convolutional network on the feature layers.
+layers:
+  open: [algo, network]
+  algo: ppo
+  steps: 2M
+  screen_size: 32
+  screen_layers: [player_relative, selected, unit_type, unit_hit_points_ratio]
+  minimap_layers: []
+  functions: [no_op, select_army, select_point, Attack_screen, Move_screen]
+  fixed_arguments: [queued, select_add, select_point_act]
+  games: 64
+  unroll: 32
+  epochs: 2
+  minibatches: 4
+
+# Lessons from the scripted player, which adds the functions and the unit list that it needs.
+teacher:
+  open: [algo]
+  algo: ppo
+  network: relations
+  teacher: scripted
+  teacher_share: 1
+  steps: 1M
+  screen_size: 64  # at 32, a click on one Marine often lands on its neighbour
+  screen_layers: []
+  minimap_layers: []
+  fixed_arguments: [queued, select_add, select_point_act]
+  hidden_size: 96
+  optimiser: muon
+  # For RL, if it is given a share: a large step or an entropy bonus would spoil the lessons.
+  learning_rate: 0.0003
+  games: 128
+  unroll: 32
+  epochs: 1
+  minibatches: 8
+  gamma: 0.99
+  gae_lambda: 0.9
+  entropy_weight: 0
+
+teacher-layers:
+  like: layers
+  open: [algo, network]
+  teacher: scripted
+  steps: 500k
+  functions: null
+  hidden_size: 64
+  width: 32
+  depth: 2
+  # RL starts from a good policy, which a large step or an entropy bonus would spoil.
+  learning_rate: 0.0001
+  gamma: 0.98
+  gae_lambda: 0.9
+  value_weight: 0.5
+  entropy_weight: 0
+  standardise_advantages: true

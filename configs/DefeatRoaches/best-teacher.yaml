@@ -1,1 +1,0 @@
-screen_size: 64  # at 32, a click on one Marine often lands on its neighbour

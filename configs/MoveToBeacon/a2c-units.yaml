@@ -1,2 +1,0 @@
-unit_list: 2
-steps: 100k

@@ -1,2 +1,0 @@
-games: 64
-unroll: 8

@@ -1,61 +1,40 @@
-"""`sweep`: trains algorithms x seeds at one budget, as many at a time as the cores allow."""
+"""`sweep`: trains algorithms x options x seeds at one budget, as many at a time as fit."""
 
 import contextlib
 import dataclasses
+import itertools
 import logging
+import math
 import pickle
 import re
 import signal
 import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
+import zlib
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
-
-import pydantic
+from typing import Any, NamedTuple
 
 from sc2agents.agents import find_checkpoint
 from sc2agents.cluster.connection import connected
 from sc2agents.errors import Interrupted, RunFailed
-from sc2agents.files import check_format, write_atomically, writing
 from sc2agents.machine import devices
 from sc2agents.machine.jobs import OnThisMachine
 from sc2agents.methods import METHODS
 from sc2agents.runs import recipes
 from sc2agents.runs.config import Config, MachineOptions
-from sc2agents.runs.config_file import read_options
 from sc2agents.runs.folder import RunFolder
+from sc2agents.runs.manifest import FILE_NAME, Manifest
 from sc2agents.training.topology import Topology
-from sc2agents.training.trainer import probe, train
+from sc2agents.training.trainer import given_options, probe, train
 from sc2gym.errors import UsageError, check_choice, check_integer
 
 __all__ = ["sweep"]
 
-FILE_NAME = "sweep.json"
-FORMAT = 1
-MAX_SEEDS = 1000
+Grid = Mapping[str, Sequence[Any]]
+MAX_SEEDS = MAX_POINTS = 1000
+_OWN_FLAGS = {"env": "--env", "algo": "--algos", "seed": "--seeds"}
+_FREE = ("steps", "modules", *MachineOptions.model_fields)  # may differ when a sweep goes on
 _log = logging.getLogger(__name__)
-
-
-class Manifest(pydantic.BaseModel):
-    """sweep.json: what every run shares, and the runs that should be there."""
-
-    format: int = FORMAT
-    options: dict[str, Any]
-    steps: dict[str, int] = {}  # the budget of each environment
-    runs: dict[str, str | None] = {}  # each run's folder name, and why it last failed
-
-    @classmethod
-    def read(cls, folder: Path) -> "Manifest":
-        path = folder / FILE_NAME
-        try:
-            manifest = cls.model_validate_json(path.read_bytes())
-        except (OSError, ValueError) as error:
-            raise UsageError(f"{path} is damaged. Restore it, or start another sweep.") from error
-        check_format(manifest.format, FORMAT, path)
-        return manifest
-
-    def write(self, folder: Path) -> None:
-        write_atomically(folder / FILE_NAME, self.model_dump_json(indent=2).encode())
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,6 +44,7 @@ class Job:
     folder: Path
     options: dict[str, Any]  # for `train`
     cores: int  # how many it keeps busy
+    config: Config | None = None  # pickling it takes along the user's code that it names
 
     def run(self) -> str | None:
         """Start or resume the run in this process. Returns why it failed, if it did."""
@@ -86,48 +66,50 @@ class Job:
 Launcher = Callable[[Sequence[Job]], Generator[tuple[Job, str | None], None, None]]
 
 
+class _Plan(NamedTuple):
+    """A run but for its seed and budget."""
+
+    name: str
+    options: dict[str, Any]  # as given, with its point of the grid
+    config: Config
+
+
 def sweep(
     env: str | Sequence[str],
     algos: str | Sequence[str],
     seeds: int | Sequence[int] = 5,
     *,
     out: str | Path,
+    grid: Mapping[str, Sequence[Any]] | None = None,
     config: str | Path | None = None,
     cores: int | None = None,
     **options: Any,
 ) -> dict[Path, str | None]:
     """Train every algorithm on every environment with seeds 0 to `seeds - 1`, or those listed.
 
-    `options` are `train`'s. Without `steps`, every run gets the largest of its environment's
-    recipes' budgets. Runs that `out` already holds are kept, and resumed if they are unfinished.
-    With `ray`, whole runs go to the cluster's nodes, and their folders are gathered in `out`.
+    `options` are `train`'s, and `grid` lists values for more of them, to try in every combination.
+    Without `steps`, every run gets the largest of its environment's recipes' budgets. Runs that
+    `out` already holds are kept, and resumed if they are unfinished. With `ray`, whole runs go to
+    the cluster's nodes, and their folders are gathered in `out`.
     Returns each run's folder, with why it failed, or None.
     """
     cores = None if cores is None else check_integer("cores", cores, 1, 2**16)
-    given = read_options(Path(config).expanduser()) if config is not None else {}
-    given = _without(given, ("env", "algo", "seed"))  # a run's own config.yaml has these
-    given |= {k: str(v) if isinstance(v, Path) else v for k, v in options.items() if v is not None}
-    for name, remedy in (("algo", "--algos"), ("seed", "--seeds")):
-        if name in given:
-            raise UsageError(f"A sweep sets each run's {name} itself. Use {remedy}.")
-    plans = _plans(_names("env", env), _names("algos", algos), given)
-    seed_list = _seeds(seeds)
-    given.pop("ray", None)  # it is the sweep that uses the cluster, and not each run
+    grid, seed_list = _checked_grid(grid, options), _seeds(seeds)
+    given = _without(given_options(config, options, None, None), (*_OWN_FLAGS, *grid))
+    plans = _plans(_names("env", env), _names("algos", algos), given, grid)
 
     folder = RunFolder(out)
     if not (folder.path / FILE_NAME).exists():
         folder.check_unused()
-    with _launcher(plans, cores) as (launch, node_cores), folder.locked():
-        manifest = _manifest(folder.path, plans, given)
+    with _launcher([plan.config for plan in plans], cores) as (launch, node_cores), folder.locked():
+        manifest = _manifest(folder.path, plans, given, grid)
         jobs = [
-            _job(folder.path, plan, given | {"seed": seed, "steps": steps}, node_cores)
+            _job(folder.path, plan, seed, manifest.steps[plan.config.run.env], node_cores)
             for seed in seed_list
             for plan in plans
-            for steps in [manifest.steps[plan.run.env]]
         ]
         manifest.runs |= {job.folder.name: None for job in jobs}
-        with writing(folder.path / FILE_NAME):
-            manifest.write(folder.path)
+        manifest.write(folder.path)
         _run(launch, jobs, manifest, folder.path)
     return {job.folder: manifest.runs[job.folder.name] for job in jobs}
 
@@ -178,32 +160,77 @@ def _without(options: dict[str, Any], names: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name not in names}
 
 
-def _plans(envs: list[str], algos: list[str], given: dict[str, Any]) -> list[Config]:
+def _checked_grid(grid: Any, options: dict[str, Any]) -> Grid:
+    grid = {} if grid is None else grid
+    if not isinstance(grid, Mapping) or not all(
+        isinstance(name, str) and isinstance(values, list | tuple | range) and values
+        for name, values in grid.items()
+    ):
+        raise UsageError(f'grid lists values, as in {{"gamma": [0.9, 0.99]}}, not {grid!r}.')
+    fixed = [name for name, value in options.items() if value is not None]
+    for name in (*fixed, *grid):
+        if name in _OWN_FLAGS:
+            raise UsageError(f"A sweep sets each run's {name} itself. Use {_OWN_FLAGS[name]}.")
+    for name in grid:
+        if name in fixed:
+            raise UsageError(f"{name} is given both one value and a grid. Leave one out.")
+    if "ray" in grid or (options.get("ray") and {"init", "device"} & set(grid)):
+        raise UsageError("A grid cannot vary ray, nor with it init or device. Make several sweeps.")
+    check_integer("The size of the grid", math.prod(map(len, grid.values())), 1, MAX_POINTS)
+    return dict(sorted(grid.items()))
+
+
+def _plans(envs: list[str], algos: list[str], given: dict[str, Any], grid: Grid) -> list[_Plan]:
     """Checks every option before any run starts. An algorithm's own options go to it alone."""
     for algo in algos:
         check_choice("algorithm", algo, METHODS)
     owned = {algo: set(METHODS[algo].options.model_fields) for algo in algos}
-    swept = set().union(*owned.values())
-    return [
-        recipes.resolve(_without(given, swept - owned[algo]) | {"env": env, "algo": algo})
-        for env in envs
-        for algo in algos
-    ]
+    swept, plans = set().union(*owned.values()), {}
+    for env, algo, *values in itertools.product(envs, algos, *grid.values()):
+        point = _without(dict(zip(grid, values, strict=True)), swept - owned[algo])
+        options = _without(given, swept - owned[algo]) | {"env": env, "algo": algo}
+        for key, value in point.items():
+            name, dot, entry = key.partition(".")
+            options[name] = dict(options.get(name) or {}) | {entry: value} if dot else value
+        options = given_options(None, options, None, None)
+        config = recipes.resolve(options)
+        name = _folder_name(config, point)
+        plans[name] = _Plan(name, options, config)
+    return list(plans.values())
 
 
-def _manifest(folder: Path, plans: list[Config], given: dict[str, Any]) -> Manifest:
+def _folder_name(config: Config, point: Iterable[str]) -> str:
+    """With values as checked, so that 1e-3 and 0.001 are one run. Where a value cannot be part of
+    a name as it is, or not where case is ignored, a digest keeps it apart from others."""
+    flat, marks = config.flat(), []
+    for key in point:
+        name, dot, entry = key.partition(".")
+        value = flat[name][entry] if dot else flat[name]
+        items = value if isinstance(value, list) else [] if value is None else [value]
+        text = "+".join(map(str, items)) or "none"
+        if not re.fullmatch(r"[a-z\d_.+-]{1,24}|True|False", text):
+            text = f"{text[-24:]}-{zlib.crc32(ascii(text).encode()):08x}"
+        marks.append(re.sub(r"[^\w.+=-]+", "-", f"{key}={text}"))
+    return "-".join([re.sub(r"[^\w.-]+", "-", f"{config.run.env}-{config.run.algo}"), *marks])
+
+
+def _manifest(folder: Path, plans: list[_Plan], given: dict[str, Any], grid: Grid) -> Manifest:
     """The folder's manifest, with a budget for each environment. Its runs must stay comparable."""
-    shared: dict[str, Any] = {}
+    shared: dict[str, Any] = {"grid": " ".join(grid)} if grid else {}
     for plan in plans:  # as checked, so that 2k and 2000 are the same
-        shared |= _without(_only(plan.flat(), given), ("steps", *MachineOptions.model_fields))
+        shared |= _without(_only(plan.config.flat(), given), _FREE)
+    for name, _, entry in (key.partition(".") for key in grid):
+        if name in shared:
+            shared[name] = _without(shared[name], [entry])
     manifest = Manifest.read(folder) if (folder / FILE_NAME).exists() else Manifest(options=shared)
     changes = [
         (name, manifest.options.get(name), shared.get(name))
         for name in manifest.options | shared
         if manifest.options.get(name) != shared.get(name)
     ]
-    for env in dict.fromkeys(plan.run.env for plan in plans):
-        budget = max(plan.run.steps for plan in plans if plan.run.env == env)
+    runs = [plan.config.run for plan in plans]
+    for env in dict.fromkeys(run.env for run in runs):
+        budget = max(run.steps for run in runs if run.env == env)
         if manifest.steps.setdefault(env, budget) != budget and "steps" in given:
             changes.append(("steps", manifest.steps[env], budget))
     if changes:
@@ -215,21 +242,21 @@ def _manifest(folder: Path, plans: list[Config], given: dict[str, Any]) -> Manif
     return manifest
 
 
-def _job(sweep_folder: Path, plan: Config, given: dict[str, Any], node_cores: int | None) -> Job:
-    env, algo = plan.run.env, plan.run.algo
-    options = {"threads": 1} | _only(given, plan.flat()) | {"env": env, "algo": algo}
-    plan = plan.changed(threads=options["threads"], ray=None)
+def _job(folder: Path, plan: _Plan, seed: int, budget: int, node_cores: int | None) -> Job:
+    # It is the sweep that uses the cluster, and not each run.
+    options = {"threads": 1} | _without(plan.options, ["ray"]) | {"seed": seed}
+    options["steps"] = plan.config.run.steps if "steps" in options else budget
+    config = plan.config.changed(threads=options["threads"], ray=None)
     if node_cores:  # left to itself, a run would count on every core of its node
-        plan = plan.changed(device="cpu")
-        options["actors"] = min(Topology.of(plan).actors, node_cores)
-        plan = plan.changed(actors=options["actors"])
-    topology = Topology.of(plan)
+        config = config.changed(device="cpu")
+        options["actors"] = min(Topology.of(config).actors, node_cores)
+        config = config.changed(actors=options["actors"])
+    topology = Topology.of(config)
     busy = {
         "in_step": max(topology.actors, topology.threads),  # they take turns
         "hogwild": topology.actors,
     }.get(topology.runner, topology.actors + topology.threads)
-    name = re.sub(r"[^\w.-]+", "-", f"{env}-{algo}-seed{given['seed']}")
-    return Job(sweep_folder.resolve() / name, options, busy)
+    return Job(folder.resolve() / f"{plan.name}-seed{seed}", options, busy, config)
 
 
 def _is_finished(job: Job) -> bool:
@@ -244,7 +271,8 @@ def _is_finished(job: Job) -> bool:
 def _run(launch: Launcher, jobs: list[Job], manifest: Manifest, folder: Path) -> None:
     waiting = [job for job in jobs if not _is_finished(job)]
     done = len(jobs) - len(waiting)
-    budgets = ", ".join(f"{env} for {steps:,} steps" for env, steps in manifest.steps.items())
+    pairs = dict.fromkeys((job.options["env"], job.options["steps"]) for job in jobs)
+    budgets = ", ".join(f"{env} for {steps:,} steps" for env, steps in pairs)
     _log.info("Sweeping %s: %d runs, %d finished already, in %s", budgets, len(jobs), done, folder)
     try:
         with _sigterm_as_interrupt(), contextlib.closing(launch(waiting)) as ended:
@@ -253,8 +281,8 @@ def _run(launch: Launcher, jobs: list[Job], manifest: Manifest, folder: Path) ->
                 manifest.runs[job.folder.name] = error
                 try:
                     manifest.write(folder)
-                except OSError as trouble:  # it only notes failures, which is not worth a run
-                    _log.warning("Cannot update %s: %s.", folder / FILE_NAME, trouble.strerror)
+                except UsageError as trouble:  # it only notes failures, which is not worth a run
+                    _log.warning("%s", trouble)
                 outcome = f"failed: {error}" if error else "finished"
                 _log.info("[%d/%d] %s %s", done, len(jobs), job.folder.name, outcome)
     except KeyboardInterrupt as stop:

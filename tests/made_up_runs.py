@@ -6,13 +6,13 @@ from sc2agents.runs.config import Config
 from sc2agents.runs.folder import RunFolder
 
 
-def write_run(path, score, curve=None, status="finished", backend="sim", **options):
+def write_run(path, score, curve=None, status="finished", backend="sim", scored=(), **options):
     """`curve` holds ten or more training scores, at even intervals of steps and of one second."""
     config = Config.of({"steps": 1000, "screen_size": 32, "step_mul": 8} | options)
     folder = RunFolder(path)
     path.mkdir(parents=True)
     folder.write_config(config)
-    evaluation = {"mean": score, "backend": backend}
+    evaluation = {"mean": score, "backend": backend} | dict(scored)
     folder.write_status(status, steps=config.run.steps, evaluation=evaluation)
     curve = [score * row / 9 for row in range(10)] if curve is None else curve
     rows = [

@@ -140,6 +140,12 @@ def test_a_sweep_never_mixes_options(tmp_path, launched, change):
         ({"env": "MoveToBacon"}, "Did you mean 'MoveToBeacon'"),
         ({"seeds": 0}, "seeds must be"),
         ({"seed": 3}, "Use --seeds"),
+        ({"grid": {"seed": [1, 2]}}, "Use --seeds"),
+        ({"grid": {"gama": [0.5]}}, "Did you mean 'gamma'"),
+        ({"grid": {"gamma": [0.5, 7]}}, "gamma cannot be 7"),
+        ({"grid": {"gamma": 0.5}}, "grid lists values"),
+        ({"grid": {"gamma": [0.5]}, "gamma": 0.9}, "both one value and a grid"),
+        ({"grid": dict.fromkeys("abc", range(1000))}, "size of the grid"),
         ({"epochs": 2}, "option of ppo"),
         ({"algos": "a3c", "actors": 0}, "A3C needs"),
     ],
@@ -148,3 +154,26 @@ def test_a_mistake_is_refused_before_anything_is_written(tmp_path, mistake, mess
     with pytest.raises(UsageError, match=message):
         sweep(**{"env": "CartPole-v1", "algos": "a2c", "out": tmp_path / "out"} | mistake)
     assert not (tmp_path / "out" / "sweep.json").exists()
+
+
+def test_a_grid_tries_every_combination_once(tmp_path, launched, cli):
+    flags = ["sweep", "--env=CartPole-v1", "--seeds=1", "--steps=2k", f"--out={tmp_path}"]
+    assert cli(*flags, "--grid", "gamma=0.9,9e-1,0.5", "--grid=epochs=1,2")[0] == 0
+    assert [job.folder.name.removeprefix("CartPole-v1-") for job in launched] == [
+        *(f"a2c-gamma={gamma}-seed0" for gamma in (0.9, 0.5)),
+        *(f"ppo-epochs={n}-gamma={gamma}-seed0" for n in (1, 2) for gamma in (0.9, 0.5)),
+    ]
+    assert [launched[-1].options[name] for name in ("epochs", "gamma", "steps")] == [2, 0.5, 2000]
+    assert cli(*flags, "--grid=epochs=3", "--grid=gamma=0.1")[0] == 0
+    status, said = cli(*flags, "--grid=gamma=0.1")
+    assert status == 2 and "has epochs gamma for grid, not gamma" in said
+
+
+def test_a_grid_over_one_entry_of_a_mapping_and_over_awkward_values(tmp_path, launched):
+    values = ["a/b", "a:b", "A-b", "a-b", "../" * 200]
+    for texts in (values, ["more"]):
+        grid = {"env_options.text": texts}
+        sweep("CartPole-v1", "a2c", 1, out=tmp_path, grid=grid, env_options={"size": 1})
+    assert launched[0].options["env_options"] == {"size": 1, "text": "a/b"}
+    assert len({job.folder.name.lower() for job in launched}) == 6
+    assert all(job.folder.parent == tmp_path and len(job.folder.name) < 99 for job in launched)

@@ -8,9 +8,7 @@ from sc2agents.cli.command import Command, Flags
 
 
 def _define_flags(values: Flags) -> None:
-    text = (
-        "Also write a report (.html, .md, .csv) or the plots (.svg, .png, .pdf). May be repeated."
-    )
+    text = "Also write a report (.html, .md, .csv, .tex) or plots (.svg, .png, .pdf). May repeat."
     flags.DEFINE_multi_string("out", [], text, flag_values=values)
     text = "The training score to time the runs to. Default: 90% of the way to the best score."
     flags.DEFINE_float("threshold", None, text, flag_values=values)

@@ -8,6 +8,7 @@ from sc2agents.cli.command import Command, Flags, define_set, define_strings, gi
 
 _FLAGS = {
     "steps": "The budget of every run, such as 200k. Default: the largest among the recipes.",
+    "recipe": "As in train. Default: the one that each algorithm would take.",
     "network": "As in train. Default: each recipe's.",
     "backend": "sim, our simulator (the default), or sc2, the real game.",
     "device": "auto, cpu or cuda: where the learners run.",
@@ -21,13 +22,30 @@ _FLAGS = {
 def _define_flags(values: Flags) -> None:
     for name, default, text in (
         ("env", "MoveToBeacon", "Minigames or Gymnasium ids, with commas between."),
-        ("algos", "a2c,ppo", "Any of a2c, a3c, ppo, impala and dqn, with commas between."),
+        ("algos", "a2c,ppo", "Any of a2c, a3c, ppo, impala, dqn or your own, with commas between."),
         ("seeds", "5", "How many, counting from 0. Or a list, such as 7,8,9."),
     ):
         flags.DEFINE_string(name, default, text, flag_values=values)
     define_strings(values, **_FLAGS)
     flags.DEFINE_integer("cores", None, "How many to keep busy. Default: all.", flag_values=values)
+    text = "KEY=A,B,C: values of an option, to try in every combination. May be repeated."
+    flags.DEFINE_multi_string("grid", [], text, flag_values=values)
     define_set(values)
+
+
+def _grid(assignments: list[str]) -> dict[str, list[object]]:
+    """Each value is read as by --set. One that is a list goes in brackets."""
+    from sc2agents.runs.config_file import parse
+    from sc2gym.errors import UsageError
+
+    grid: dict[str, list[object]] = {}
+    for assignment in assignments:
+        key, _, text = assignment.partition("=")
+        if not key.strip() or not text.strip():
+            raise UsageError(f"--grid takes KEY=A,B,C, as in gamma=0.9,0.99, not {assignment!r}.")
+        values = parse(f"[{text}]", f"--grid {assignment}")
+        grid.setdefault(key.strip(), []).extend(values)
+    return grid
 
 
 def _run(arguments: list[str], values: Flags) -> int:
@@ -46,9 +64,9 @@ def _run(arguments: list[str], values: Flags) -> int:
         raise UsageError("A sweep sets each run's env itself. Use --env.")
     options |= given(values, "env", "algos", "cores", *_FLAGS)
     options["seeds"] = numbers if "," in values.seeds else numbers[0]
-    errors = sweep(**options)
+    errors = sweep(**options | {"grid": _grid(values.grid)})
     print(f"\nNext, try:\n  sc2agents compare {quoted(values.out)} --out=report.html")
     return int(any(errors.values()))
 
 
-COMMAND = Command("Train algorithms x seeds at an equal budget.", "", _define_flags, _run)
+COMMAND = Command("Train algorithms x options x seeds at an equal budget.", "", _define_flags, _run)

@@ -7,6 +7,7 @@ system is shared, and a run whose node or driver is lost goes on from its last c
 import collections
 import contextlib
 import dataclasses
+import functools
 import logging
 import os
 import pickle
@@ -14,25 +15,24 @@ import shutil
 import tempfile
 import time
 from collections.abc import Generator, Sequence
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import ray
 from ray.exceptions import RayError
 
+from sc2agents import registry
 from sc2agents.cluster import tasks
 from sc2agents.errors import RunFailed
-from sc2agents.files import write_atomically, writing
-from sc2agents.machine.child import SPAWN, start_child
+from sc2agents.files import write_file
+from sc2agents.machine.jobs import SECONDS_TO_SAVE, Job, JobProcess
 from sc2gym.errors import UsageError
 from sc2gym.version import VERSION
 
 Files = dict[str, bytes]  # by relative path, in the order in which to write them
-Job = Any  # a dataclass with `folder`, `options`, `cores` and `run()`
 
 _CHECKPOINTS, _STATUS, _INIT = "checkpoints/step_*.pt", "run.json", "init.pt"
-_POLL_SECONDS, _SECONDS_TO_SAVE, _SECONDS_FOR_A_NODE = 1, 60, 30
+_POLL_SECONDS, _SECONDS_FOR_A_NODE = 1, 30
 _MOST_LOSSES = 3
 _log = logging.getLogger(__name__)
 
@@ -54,11 +54,11 @@ def read_folder(folder: Path) -> Files:
 
 def write_folder(folder: Path, files: Files) -> None:
     for name, contents in files.items():
-        with writing(folder / name):
-            write_atomically(folder / name, contents)
+        write_file(folder / name, contents)
     if kept := {folder / name for name in files if Path(name).match(_CHECKPOINTS)}:
         for stale in set(folder.glob(_CHECKPOINTS)) - kept:
-            stale.unlink()
+            with contextlib.suppress(PermissionError):  # open on Windows; it goes next time
+                stale.unlink()
 
 
 def _newest_checkpoint(folder: Path) -> str | None:
@@ -78,9 +78,8 @@ class Host:
         tasks.check_version(VERSION, version)  # its node may have joined late
         self.folder = Path(tempfile.mkdtemp(prefix="sc2agents-"), name)
         write_folder(self.folder, files)
-        self.answer, reply = SPAWN.Pipe(duplex=False)
-        with reply:
-            self.process = start_child(_work, job, init, self.folder.parent, reply)
+        self.child = JobProcess(functools.partial(_work, job, init, self.folder.parent))
+        self.process = self.child.process
         return News({})
 
     def poll(self, gathered: str | None) -> News:
@@ -89,14 +88,11 @@ class Host:
         if self.process.is_alive():
             is_new = _newest_checkpoint(self.folder) != gathered
             return News(read_folder(self.folder) if is_new else {})
-        error = f"Its process died with exit code {self.process.exitcode}."
-        with contextlib.suppress(EOFError):
-            error = self.answer.recv() if self.answer.poll() else error
-        return News(read_folder(self.folder), True, error)
+        return News(read_folder(self.folder), True, self.child.failure())
 
     def stop(self) -> News:
-        self.process.terminate()  # on which a run saves
-        self.process.join(_SECONDS_TO_SAVE)
+        self.child.ask_to_stop()
+        self.process.join(SECONDS_TO_SAVE)
         files = read_folder(self.folder)
         self.remove()
         return News(files)
@@ -106,12 +102,12 @@ class Host:
         shutil.rmtree(self.folder.parent, ignore_errors=True)
 
 
-def _work(job: bytes, init: bytes | None, parent: Path, reply: Connection) -> None:
+def _work(job: bytes, init: bytes | None, parent: Path) -> str | None:
     os.chdir(parent)  # so that the run's files and messages name no path of this node
+    opened = pickle.loads(job)  # first, since it brings the user's code
     if init:
         pickle.loads(init).save(Path(_INIT))
-    error = pickle.loads(job).run()
-    reply.send(error and error[:1000])  # short enough not to wait for a reader
+    return opened.run()  # type: ignore[no-any-return]
 
 
 _RemoteHost: Any = ray.remote(Host)
@@ -184,7 +180,8 @@ class OnRay:
     def _start(self, job: Job, cores: int) -> None:
         options = job.options | {"device": "cuda" if self.gpus else "cpu"}
         options |= {"init": _INIT} if self.init else {}
-        sent = pickle.dumps(dataclasses.replace(job, folder=Path(job.folder.name), options=options))
+        moved = dataclasses.replace(job, folder=Path(job.folder.name), options=options)
+        sent = registry.pickled(moved)
         host = _RemoteHost.options(num_cpus=cores, num_gpus=self.gpus).remote()
         call = host.start.remote(sent, job.folder.name, read_folder(job.folder), self.init, VERSION)
         self.running[call] = _Hosted(job, cores, host)
@@ -197,7 +194,7 @@ class OnRay:
         hosted.has_started = True
         write_folder(folder, news.files)
         if news.has_ended:
-            ray.wait([hosted.host.remove.remote()], timeout=_SECONDS_TO_SAVE)
+            ray.wait([hosted.host.remove.remote()], timeout=SECONDS_TO_SAVE)
             self._dismiss(call)
         else:
             poll = hosted.host.poll.remote(_newest_checkpoint(folder))
@@ -225,7 +222,7 @@ class OnRay:
             stops = [(each.job, each.host.stop.remote()) for each in everyone if each.has_started]
             for job, call in stops:
                 with contextlib.suppress(RayError):
-                    write_folder(job.folder, ray.get(call, timeout=2 * _SECONDS_TO_SAVE).files)
+                    write_folder(job.folder, ray.get(call, timeout=2 * SECONDS_TO_SAVE).files)
         finally:
             for hosted in everyone:
                 ray.kill(hosted.host)

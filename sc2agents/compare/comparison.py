@@ -3,28 +3,23 @@
 import collections
 import dataclasses
 import functools
-import json
 import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
-from sc2agents.compare import statistics
+from sc2agents.compare import labels, statistics
 from sc2agents.compare.results import Curve, LeftOut, RunResult, map_of
 from sc2agents.compare.statistics import ENOUGH_SEEDS, Estimate
 from sc2gym.batch import Array
 
 Clock = Literal["steps", "seconds"]
 
-# Options that leave what is learned alone, so runs that differ only in these are one group.
-_INCIDENTAL = (
-    *("seed", "env", "eval_episodes", "checkpoint_seconds", "actor_timeout", "version"),
-    *("device", "threads", "inference", "bf16", "compile", "ray"),
-)
 # Options that change the task or give a head start, with what a warning calls each.
 _CONDITIONS = {
     "backend": "backend",
+    "game_version": "build of the game",
     "screen_size": "resolution",
     "minimap_size": "minimap resolution",
     "step_mul": "step_mul",
@@ -43,7 +38,8 @@ class Group:
     """Runs that differ only by seed."""
 
     runs: list[RunResult]
-    label: str = ""
+    label: str
+    unlabelled: dict[str, str]  # what else sets it apart from others of its algorithm
 
     @property
     def options(self) -> dict[str, Any]:
@@ -89,6 +85,10 @@ class Task:
     threshold: float
 
     @property
+    def runs(self) -> list[RunResult]:
+        return [run for group in self.groups for run in group.runs]
+
+    @property
     def backends(self) -> list[str]:
         return sorted({group.options["backend"] for group in self.groups})
 
@@ -108,7 +108,9 @@ class Comparison:
         self, runs: Sequence[RunResult], left_out: Sequence[LeftOut], threshold: float | None
     ) -> None:
         self.runs, self.left_out = runs, left_out
-        by_env = _grouped(runs, lambda run: run.env)
+        by_env = collections.defaultdict(list)
+        for env, run in zip(labels.environments(runs), runs, strict=True):
+            by_env[env].append(run)
         self.tasks = [_task(env, its_runs, threshold) for env, its_runs in by_env.items()]
         self.maps = [task.env for task in self.tasks if map_of(task.env)]
         self.overall = self._overall() if len(self.maps) > 1 else []
@@ -145,9 +147,13 @@ class Comparison:
         ]
 
 
+def unlike_conditions(task: Task) -> list[str]:
+    return _differences(task.env, task.runs, _CONDITIONS)
+
+
 def warnings_of(task: Task) -> list[str]:
-    runs = [run for group in task.groups for run in group.runs]
-    notes = _differences(task.env, runs, _CONDITIONS | {"version": "version of sc2agents"})
+    notes = unlike_conditions(task)
+    notes += _differences(task.env, task.runs, {"version": "version of sc2agents"})
     for count, groups in _grouped(task.groups, lambda group: len(group.runs)).items():
         who = f"{task.env}: too few seeds for {', '.join(group.label for group in groups)}."
         if count == 1:
@@ -163,13 +169,13 @@ def warnings_of(task: Task) -> list[str]:
             notes.append(
                 f"{task.env}: {group.label} repeats a seed, so its interval is too narrow."
             )
-    return notes + [run.warning for run in runs if run.warning]
+    return notes + list(dict.fromkeys(note for run in task.runs for note in run.warnings))
 
 
 def _differences(where: str, runs: Sequence[RunResult], names: dict[str, str]) -> list[str]:
     notes = []
     for option, name in names.items():
-        values = _grouped(runs, lambda run: _text(run.options.get(option)))  # noqa: B023
+        values = _grouped(runs, lambda run: labels.text_of(run.options.get(option)))  # noqa: B023
         if len(values) > 1:
             notes.append(f"{where}: the runs differ in {name} ({'; '.join(values)}).")
     return notes
@@ -182,35 +188,10 @@ def _grouped(items: Iterable[Any], key: Callable[[Any], Any]) -> dict[Any, list[
     return groups
 
 
-def _text(value: Any) -> str:
-    if isinstance(value, list):
-        return ",".join(map(_text, value)) or "none"
-    if isinstance(value, dict):
-        return json.dumps(value, sort_keys=True, ensure_ascii=False)
-    return "none" if value is None else f"{value:,}" if type(value) is int else str(value)
-
-
-def _recipe(run: RunResult) -> tuple[tuple[str, str], ...]:
-    """An option that is unset counts as absent, as it is in runs from before it existed."""
-    options = run.options.items()
-    return tuple(
-        sorted((k, _text(v)) for k, v in options if k not in _INCIDENTAL and v is not None)
-    )
-
-
 def _task(env: str, runs: list[RunResult], threshold: float | None) -> Task:
-    groups = [Group(its_runs) for its_runs in _grouped(runs, _recipe).values()]
-    for group in groups:
-        # A label names what sets a group apart from others of its algorithm.
-        algo = group.options["algo"]
-        rivals = [dict(_recipe(g.runs[0])) for g in groups if g.options["algo"] == algo]
-        names = {name for r in rivals for name in r if len({o.get(name) for o in rivals}) > 1}
-        if len({other.options["backend"] for other in groups}) > 1:
-            names.add("backend")
-        if group.options.get("teacher"):
-            names.add("teacher")
-        marks = [f"{name}={_text(group.options.get(name))}" for name in sorted(names)]
-        group.label = " ".join([algo, *marks])
+    by_options = _grouped(runs, lambda run: frozenset(labels.essentials(run).items()))
+    firsts = [its_runs[0] for its_runs in by_options.values()]
+    groups = [Group(each, *labels.label(each[0], firsts)) for each in by_options.values()]
     groups.sort(key=lambda group: (-float(group.final.value), group.label))
     if threshold is None:
         best = float(groups[0].final.value)

@@ -1,4 +1,4 @@
-"""Writes a comparison as text, Markdown, CSV or HTML. In each, a name stays plain text."""
+"""Writes a comparison as text, Markdown, CSV, LaTeX or HTML. In each, a name stays plain text."""
 
 import base64
 import csv
@@ -13,13 +13,21 @@ from typing import Any
 import numpy as np
 
 from sc2agents.compare.comparison import Comparison, warnings_of
-from sc2agents.compare.tables import ACROSS_MAPS, Table, every_run, printable, sections
+from sc2agents.compare.tables import ACROSS_MAPS, Table, every_run, for_a_paper, printable, sections
+from sc2agents.compare.verdicts import about_curves, verdicts
 from sc2agents.pages import write_page
 
 _WIDTH = 100
 # An underscore within a word is not emphasis, and option names are easier to read without a \.
 _MARKDOWN = re.compile(r"[\\`*\[\]|#~$!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "#$%&_{}"}
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"`": r"\textasciigrave{}", '"': r"\texttt{\char34}"}
+    | {sign: f"{{{sign}}}" for sign in "[]*"}  # which would be options of the \\ before them
+)
 _MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png", "pdf": "application/pdf"}
 _CSV_COLUMNS = (
     *("env", "backend", "agent", "status", "seeds", "budget", "iqm", "iqm_low", "iqm_high", "mean"),
@@ -28,7 +36,7 @@ _CSV_COLUMNS = (
 
 
 def as_text(comparison: Comparison) -> str:
-    blocks = []
+    blocks = [textwrap.fill(sentence, _WIDTH) for sentence in verdicts(comparison)]
     for section in sections(comparison):
         blocks.append(f"{section.title}\n{'=' * min(_width(section.title), _WIDTH)}")
         for table in section.tables:
@@ -57,7 +65,8 @@ def as_markdown(comparison: Comparison) -> str:
     def plain(text: str) -> str:
         return _MARKDOWN.sub(r"\\\g<0>", printable(text)).translate(_ENTITIES)
 
-    blocks = ["\n".join(f"- **Warning:** {plain(note)}" for note in comparison.warnings())]
+    blocks = [*map(plain, verdicts(comparison))]
+    blocks.append("\n".join(f"- **Warning:** {plain(note)}" for note in comparison.warnings()))
     for section in [*sections(comparison), every_run(comparison)]:
         blocks.append(f"## {plain(section.title)}")
         for table in section.tables:
@@ -65,6 +74,33 @@ def as_markdown(comparison: Comparison) -> str:
             lines = "\n".join(f"| {' | '.join(map(plain, row))} |" for row in rows)
             blocks += [table.title and f"**{plain(table.title)}**", lines, plain(table.note)]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def as_latex(comparison: Comparison) -> str:
+    """Tables to \\input. They need no package, and use the rules of booktabs if it is loaded."""
+
+    def plain(text: str) -> str:
+        text = printable(text).translate(_LATEX)
+        text = re.sub(r"(?<!\S)-(?=\d)", "$-$", text)
+        return re.sub(r"([-',])(?=\1)", r"\1{}", text)  # -- would become a dash
+
+    def line(cells: list[str]) -> str:
+        return " & ".join(map(plain, cells)) + r" \\"
+
+    lines = [f"% Warning: {printable(note)}" for note in comparison.warnings()]
+    lines += [rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom")]
+    for table in for_a_paper(comparison):
+        lines += [
+            "",
+            r"\begin{table}",
+            r"\centering\small",
+            rf"\caption{{{plain(table.title)}. {plain(table.note)}}}\smallskip",
+            rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
+            *(r"\toprule", line(table.header), r"\midrule", *map(line, table.rows), r"\bottomrule"),
+            r"\end{tabular}",
+            r"\end{table}",
+        ]
+    return "\n".join(lines) + "\n"
 
 
 def as_csv(comparison: Comparison) -> str:
@@ -118,5 +154,7 @@ def write_html(path: Path, comparison: Comparison) -> None:
     for section in [*sections(comparison), every_run(comparison)]:
         drawn = plotter.of_task(section.task) if section.task else []
         drawn = plotter.across_maps() if section.title == ACROSS_MAPS else drawn
-        parts.append((section, [figure(plot) for plot in drawn]))
-    write_page(path, "report.html", parts=parts, warnings=[*map(printable, comparison.warnings())])
+        caption = about_curves(section.task) if section.task else ""
+        parts.append((section, [figure(plot) for plot in drawn], caption))
+    warnings = [*map(printable, comparison.warnings())]
+    write_page(path, "report.html", verdicts=verdicts(comparison), warnings=warnings, parts=parts)

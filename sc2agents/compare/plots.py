@@ -72,7 +72,7 @@ class Plotter:
                 assert agent.estimate is not None
                 self._interval(axes, row, agent.label, agent.estimate)
             _name_rows(axes, [f"{agent.label} ({agent.backend})" for agent in agents])
-            axes.set_xlabel("Normalised score: published random 0, grandmaster 1")
+            axes.set_xlabel("Normalised score:\npublished random 0, grandmaster 1")
 
         title = f"Across {len(self._comparison.maps)} maps"
         return [Plot("across-maps", title, draw)] if agents else []
@@ -90,7 +90,9 @@ class Plotter:
         for group in (group for group in task.groups if group.curves):
             (times, band), (colour, dashes) = group.learning[clock], self._style(group.label)
             axes.fill_between(times, band.low, band.high, color=colour, alpha=0.18, linewidth=0)
-            style = {"linestyle": dashes, "marker": "o" if times[0] == times[-1] else ""}
+            if is_dot := times[0] == times[-1]:
+                axes.vlines(times[0], band.low[0], band.high[0], colour, alpha=0.3, linewidth=5)
+            style = {"linestyle": dashes, "marker": "o" if is_dot else ""}
             (line,) = axes.plot(times, band.value, color=colour, linewidth=1.5, **style)
             lines[line] = _wrapped(f"{group.label} (n={len(group.curves)})", 36)
         low, high = axes.get_ylim()
@@ -101,6 +103,8 @@ class Plotter:
             lines[line] = "grandmaster, real game"
         axes.legend(lines.keys(), lines.values(), fontsize=7.5, framealpha=0.7, edgecolor="none")
         axes.set(xlabel="Agent steps" if clock == "steps" else "Seconds", ylabel="Training score")
+        axes.update_datalim([(0, low)], updatey=False)
+        axes.autoscale_view()
         axes.set_xlim(left=0)
         if clock == "steps":
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -110,7 +114,7 @@ class Plotter:
         for row, group in enumerate(task.groups):
             self._interval(axes, row, group.label, group.final, group.scores)
         _name_rows(axes, [group.label for group in task.groups])
-        axes.set_xlabel("Final score: interquartile mean, 95% interval, seeds")
+        axes.set_xlabel("Final score: interquartile mean,\n95% interval and seeds")
 
     def _interval(
         self, axes: Axes, row: int, label: str, estimate: Estimate, seeds: Array | None = None

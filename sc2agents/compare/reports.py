@@ -12,7 +12,8 @@ from sc2agents.compare.tables import printable
 from sc2agents.files import replacing
 from sc2gym.errors import UsageError
 
-_SUFFIXES = (".html", ".md", ".csv", ".svg", ".png", ".pdf")
+_TEXTS = {".md": formats.as_markdown, ".csv": formats.as_csv, ".tex": formats.as_latex}
+_SUFFIXES = (".html", *_TEXTS, ".svg", ".png", ".pdf")
 _MOST_REASONS = 10
 
 
@@ -53,9 +54,8 @@ def compare(
 def _write(path: Path, suffix: str, comparison: Comparison) -> None:
     if suffix == ".html":
         formats.write_html(path, comparison)
-    elif suffix in (".md", ".csv"):
-        as_format = formats.as_markdown if suffix == ".md" else formats.as_csv
-        path.write_bytes(as_format(comparison).encode())
+    elif suffix in _TEXTS:
+        path.write_bytes(_TEXTS[suffix](comparison).encode())
     else:
         from sc2agents.compare import plots  # slow to import
 

@@ -1,9 +1,11 @@
 """Finds run folders and reads their results. One that cannot be used is noted, never fatal."""
 
+import contextlib
 import dataclasses
 import json
 import os
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,8 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pydantic
 
-from sc2agents import sweep
 from sc2agents.compare.statistics import smoothed
+from sc2agents.envs.identity import Traits
+from sc2agents.runs import manifest
 from sc2agents.runs.config_file import read_options
 from sc2agents.runs.folder import RunFolder
 from sc2agents.runs.metrics import read_metrics
@@ -30,9 +33,10 @@ class Curve(NamedTuple):
     steps: Array
     seconds: Array
     scores: Array
+    episodes: int  # that the run finished
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class RunResult:
     name: str
     env: str
@@ -40,7 +44,9 @@ class RunResult:
     score: float  # the mean of its final evaluation
     options: dict[str, Any]  # its config, with the backend that really played and the version
     curve: Curve | None
-    warning: str = ""
+    traits: Traits  # of its environment, where they are known
+    grid: tuple[str, ...]  # the options that its sweep varied
+    warnings: list[str]
 
 
 class LeftOut(NamedTuple):
@@ -56,6 +62,8 @@ class _Finite(pydantic.BaseModel):
 class _Evaluation(_Finite):
     mean: float = pydantic.Field(gt=-1e100, lt=1e100)
     backend: str
+    game_version: str | None = None
+    cut: int = 0
 
 
 class _Config(_Finite):
@@ -67,10 +75,10 @@ class _Config(_Finite):
 
 
 class _Row(_Finite):
-    steps: int
-    seconds: float
-    episodes: int
-    score: float | None = None
+    steps: int = pydantic.Field(ge=0, lt=2**63)
+    seconds: float = pydantic.Field(ge=0, lt=1e100)
+    episodes: int = pydantic.Field(ge=0, lt=2**63)
+    score: float | None = pydantic.Field(None, gt=-1e100, lt=1e100)
 
 
 def map_of(env: str) -> spec.Minigame | None:
@@ -110,8 +118,8 @@ def _find(path: Path, left_out: list[LeftOut], depth: int) -> Iterator[tuple[Pat
         children = sorted(path.iterdir()) if depth and path.is_dir() else []
         for child in (child for child in children if not child.name.startswith(".")):
             yield from _find(child, left_out, depth - 1)
-        if (path / sweep.FILE_NAME).exists():
-            for name, error in sweep.Manifest.read(path).runs.items():
+        if (path / manifest.FILE_NAME).exists():
+            for name, error in manifest.Manifest.read(path).runs.items():
                 yield path / name, error or ""
     except (OSError, UsageError) as error:
         left_out.append(LeftOut(str(path), "broken", str(error)))
@@ -140,22 +148,50 @@ def _read(path: Path, name: str, sweep_error: str | None) -> RunResult | LeftOut
             return LeftOut(name, "not evaluated", f"It has no final score. {remedy}")
         evaluation = _Evaluation.model_validate(status["evaluation"])
         options = json.loads(json.dumps(options, default=str))
+        env, traits, warnings = _played(folder, config)
     except UsageError as error:
         return LeftOut(name, "broken", str(error))
     except (ValueError, KeyError, TypeError):
         return LeftOut(name, "broken", "Its config.yaml or run.json is not as `train` writes it.")
 
-    env = config.env
-    if env == "SC2Game-v0":
-        env = str(config.env_options.get("map_name", Settings.map_name))
-    options |= {"backend": evaluation.backend, "version": status.get("version")}
-    options |= {"steps": config.steps, "algo": config.algo}
+    options |= {"backend": evaluation.backend, "game_version": evaluation.game_version}
+    options |= {"steps": config.steps, "algo": config.algo, "version": status.get("version")}
+    if evaluation.cut:
+        warnings.append(
+            f"{name}: the step limit cut {evaluation.cut} of its scored episodes short."
+        )
+    curve, grid = None, None
     try:
-        return RunResult(name, env, config.seed, evaluation.mean, options, _curve(path))
+        curve = _curve(path)
     except ValueError as error:
         reason = error if isinstance(error, UsageError) else "Its metrics.jsonl is damaged."
-        warning = f"{name} has no learning curve. {reason}"
-        return RunResult(name, env, config.seed, evaluation.mean, options, None, warning)
+        warnings.append(f"{name} has no learning curve. {reason}")
+    with contextlib.suppress(UsageError):
+        grid = manifest.Manifest.read(path.parent).grid
+    score = evaluation.mean
+    return RunResult(name, env, config.seed, score, options, curve, traits, grid or (), warnings)
+
+
+def _played(folder: RunFolder, config: _Config) -> tuple[str, Traits, list[str]]:
+    """The environment's name and traits, and any doubt about them."""
+    env, traits = config.env, folder.read_traits()
+    if env == "SC2Game-v0":
+        env = Settings.map_name
+    if env in spec.MINIGAMES:
+        return str(config.env_options.get("map_name", env)), {}, []
+    if not env.startswith("<"):
+        return env.rpartition(":")[2], traits, []
+    if traits:
+        return f"{traits.get('name')} from a function", traits, []
+    doubt = (
+        f"{env}: its runs do not record what the function made, so only their inputs and actions "
+        "tell them apart. Check that those taken as seeds played the same."
+    )
+    traits = {"run": folder.path.name}
+    with contextlib.suppress(UsageError):
+        if checkpoint := folder.latest():
+            traits = {"spaces": f"#{zlib.crc32(repr(checkpoint.interface).encode()):08x}"}
+    return env, traits, [doubt]
 
 
 def _curve(path: Path) -> Curve:
@@ -170,4 +206,4 @@ def _curve(path: Path) -> Curve:
         raise UsageError("No episode ended while it trained.")
     scores = smoothed(scores[scored], episodes[scored])
     known = np.isfinite(scores)
-    return Curve(steps[scored][known], seconds[scored][known], scores[known])
+    return Curve(steps[scored][known], seconds[scored][known], scores[known], int(played[-1]))

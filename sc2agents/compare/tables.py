@@ -13,6 +13,10 @@ from sc2agents.compare.statistics import Estimate
 from sc2agents.pages import BACKENDS
 
 ACROSS_MAPS = "Across maps"
+_ABOUT_SCORES = (
+    "The score is the interquartile mean over seeds of each run's final evaluation, with a "
+    "bootstrap interval."
+)
 # Control characters, line breaks, overrides of writing direction, and bytes that are not UTF-8.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -40,13 +44,15 @@ def printable(text: str) -> str:
 
 
 def heading(task: Task) -> str:
-    return printable(f"{task.env} on {' and '.join(BACKENDS.get(b, b) for b in task.backends)}")
+    builds = sorted({run.options["game_version"] or "" for run in task.runs} - {""})
+    backends = " and ".join(BACKENDS.get(backend, backend) for backend in task.backends)
+    return printable(f"{task.env} on {backends}" + f", build {' and '.join(builds)}" * bool(builds))
 
 
 def sections(comparison: Comparison) -> list[Section]:
     found = []
     for task in comparison.tasks:
-        tables = [_scores(task), _chances(task), _published(task)]
+        tables = [_scores(task), _chances(task), _unlabelled(task), _published(task)]
         found.append(Section(heading(task), [table for table in tables if table], task))
     if comparison.overall:
         found.append(Section(ACROSS_MAPS, [_across_maps(comparison)]))
@@ -54,6 +60,22 @@ def sections(comparison: Comparison) -> list[Section]:
         rows = [list(run) for run in comparison.left_out]
         found.append(Section("Left out", [Table("", ["Run", "Status", "Reason"], rows)]))
     return found
+
+
+def for_a_paper(comparison: Comparison) -> list[Table]:
+    """The final scores, few enough columns for a page's width."""
+    tables = []
+    for task in comparison.tasks:
+        scores = _scores(task)
+        header, *rows = ([row[0], *row[2:6]] for row in (scores.header, *scores.rows))
+        tables.append(Table(f"Final scores on {heading(task)}", header, rows, _ABOUT_SCORES))
+    if any(agent.estimate for agent in comparison.overall):
+        maps = _across_maps(comparison)
+        header, *rows = ([*row[:2], *row[-2:]] for row in (maps.header, *maps.rows))
+        tables.append(
+            Table(f"{maps.title} on {', '.join(comparison.maps)}", header, rows, maps.note)
+        )
+    return tables
 
 
 def every_run(comparison: Comparison) -> Section:
@@ -64,7 +86,7 @@ def every_run(comparison: Comparison) -> Section:
             group.options["backend"],
             group.label,
             str(run.seed),
-            _number(run.score),
+            number(run.score),
         ]
         for task in comparison.tasks
         for group in task.groups
@@ -74,13 +96,13 @@ def every_run(comparison: Comparison) -> Section:
     return Section("Runs", [Table("", header, rows)])
 
 
-def _number(value: object) -> str:
-    number = float(value)  # type: ignore[arg-type]
-    return f"{number:,.{2 if abs(number) < 100 else 1 if abs(number) < 1000 else 0}f}"
+def number(value: object) -> str:
+    size = float(value)  # type: ignore[arg-type]
+    return f"{size:,.{2 if abs(size) < 100 else 1 if abs(size) < 1000 else 0}f}"
 
 
 def _interval(estimate: Estimate) -> str:
-    return "-" if np.isnan(estimate.low) else f"{_number(estimate.low)} to {_number(estimate.high)}"
+    return "-" if np.isnan(estimate.low) else f"{number(estimate.low)} to {number(estimate.high)}"
 
 
 def _speed(group: Group, threshold: float) -> list[str]:
@@ -104,14 +126,13 @@ def _scores(task: Task) -> Table:
         [
             [
                 *(group.label, group.options["backend"], str(len(group.runs))),
-                *(f"{group.options['steps']:,}", _number(group.final.value)),
+                *(f"{group.options['steps']:,}", number(group.final.value)),
                 _interval(group.final),
                 *_speed(group, task.threshold),
             ]
             for group in task.groups
         ],
-        "The score is the interquartile mean over seeds of each run's final evaluation, with a "
-        "bootstrap interval. Steps and seconds are medians over seeds, by the training score.",
+        f"{_ABOUT_SCORES} Steps and seconds are medians over seeds, by the training score.",
     )
 
 
@@ -130,6 +151,17 @@ def _chances(task: Task) -> Table | None:
     )
 
 
+def _unlabelled(task: Task) -> Table | None:
+    names = sorted({name for group in task.groups for name in group.unlabelled})
+    if not names:
+        return None
+    return Table(
+        "Other options in which agents of one algorithm differ",
+        ["Option", *(group.label for group in task.groups)],
+        [[name, *(group.unlabelled.get(name, "-") for group in task.groups)] for name in names],
+    )
+
+
 def _published(task: Task) -> Table | None:
     if not (minigame := map_of(task.env)):
         return None
@@ -144,11 +176,11 @@ def _across_maps(comparison: Comparison) -> Table:
     rows = []
     for agent in comparison.overall:
         scores = [agent.by_map.get(env) for env in comparison.maps]
-        cells = ["-" if each is None else _number(statistics.iqm(each)) for each in scores]
+        cells = ["-" if each is None else number(statistics.iqm(each)) for each in scores]
         if agent.estimate is None:
             cells += ["-", "-"]
         else:
-            cells += [_number(agent.estimate.value), _interval(agent.estimate)]
+            cells += [number(agent.estimate.value), _interval(agent.estimate)]
         rows.append([agent.label, agent.backend, *cells])
     return Table(
         "Normalised score",

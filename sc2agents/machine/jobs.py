@@ -1,14 +1,14 @@
 """Runs whole jobs side by side, each in a process, so that even a crash costs only that one."""
 
 import contextlib
+import pickle
 import signal
 import threading
 from collections.abc import Callable, Generator, Sequence
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-import cloudpickle
-
+from sc2agents import registry
 from sc2agents.machine.child import SPAWN, start_child
 
 Job = Any  # a dataclass with `folder`, `options`, `cores` and `run()`
@@ -21,7 +21,7 @@ class JobProcess:
     def __init__(self, work: Callable[[], str | None]) -> None:
         self._pipe, theirs = SPAWN.Pipe()
         with theirs:
-            self.process = start_child(_main, cloudpickle.dumps(work), theirs)
+            self.process = start_child(_main, registry.pickled(work), theirs)
 
     def ask_to_stop(self) -> None:
         """On which a run saves. On Windows, terminate() would kill it outright."""
@@ -40,7 +40,7 @@ class JobProcess:
 
 def _main(work: bytes, pipe: Connection) -> None:
     threading.Thread(target=_stop_when_asked, args=(pipe,), daemon=True).start()
-    failure = cloudpickle.loads(work)()
+    failure = pickle.loads(work)()
     pipe.send(failure and failure[:1000])  # short enough not to wait for a reader
 
 

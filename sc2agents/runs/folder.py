@@ -4,13 +4,17 @@ import contextlib
 import json
 import logging
 import re
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import filelock
+import pydantic
 
-from sc2agents.files import check_format, quoted, write_atomically
+from sc2agents.envs.environments import EnvSource
+from sc2agents.envs.identity import Traits, traits_of
+from sc2agents.files import check_format, quoted, write_atomically, write_file
 from sc2agents.runs import metrics
 from sc2agents.runs.checkpoint import Checkpoint
 from sc2agents.runs.config import Config
@@ -29,6 +33,7 @@ class RunFolder:
         self.path = Path(path).expanduser()
         self.config_path = self.path / "config.yaml"
         self.status_path = self.path / "run.json"
+        self.traits_path = self.path / "environment.json"
         self.checkpoints_path = self.path / "checkpoints"
 
     def check_unused(self) -> None:
@@ -38,7 +43,7 @@ class RunFolder:
                 f"with --resume={quoted(self.path)}."
             )
         if self.path.exists() and (
-            not self.path.is_dir() or any(item.name[0] != "." for item in self.path.iterdir())
+            not self.path.is_dir() or set(self.path.glob("[!.]*")) - {self.traits_path}
         ):
             raise UsageError(
                 f"{self.path} exists and is not an empty folder. Choose another --out."
@@ -106,6 +111,29 @@ class RunFolder:
     def write_status(self, status: str, **facts: Any) -> None:
         contents = {"format": FORMAT, "version": VERSION, "status": status} | facts
         write_atomically(self.status_path, json.dumps(contents, indent=2).encode())
+
+    def read_traits(self) -> Traits:
+        """What the run played, beyond its name. Empty where that is not recorded."""
+        if not self.traits_path.exists():
+            return {}
+        try:
+            return pydantic.TypeAdapter(Traits).validate_json(self.traits_path.read_bytes())
+        except (OSError, ValueError) as error:
+            raise UsageError(f"{self.traits_path} is damaged. Restore or delete it.") from error
+
+    def note_played(self, source: EnvSource) -> None:
+        """A run that is resumed on another environment is a seed of neither."""
+        if source.is_game:  # its options say it all
+            return
+        before = self.read_traits() if self.config_path.exists() else {}
+        try:
+            traits = traits_of(source)
+        except UsageError:  # the driver of a cluster may have no game
+            return
+        if before | {"began_on": ""} != traits | {"began_on": ""}:
+            if before:
+                traits["began_on"] = f"#{zlib.crc32(json.dumps(before).encode()):08x}"
+            write_file(self.traits_path, json.dumps(traits, indent=2).encode())
 
     def checkpoints(self) -> list[Path]:
         """Newest first."""

@@ -199,6 +199,7 @@ class Trainer:
     def finish(self, progress: bool, *observers: Observer) -> Agent:
         run, machine = self.run, self.run.config.machine
         _log.info("%s", _introduction(run))
+        run.folder.note_played(self.plan.source)
         devices.tune(run.learner.network, machine.bf16, machine.compile)
         judge = PeriodicEvaluation(run, self.function, self._score)
         observers = (Clips(self.plan.source, run), *observers)

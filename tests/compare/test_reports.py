@@ -1,6 +1,8 @@
 import csv
 import json
 import re
+import shutil
+import subprocess
 
 import markdown
 import pytest
@@ -151,3 +153,69 @@ def test_the_command_on_a_real_run(tmp_path, capsys):
     assert Image.open(plot).width > 1000
     with pytest.raises(SystemExit, match="2"):
         main(["compare", str(run), f"--out={tmp_path}/table.xlsx"])
+
+
+def test_a_grid_names_its_rows_and_a_table_gives_what_followed_from_it(tmp_path):
+    for score, network, rate in ((2, "compact", 0.1), (1, "atari", 0.2)):
+        for threads in (1, 2):
+            options = {"network": network, "learning_rate": rate, "threads": threads}
+            write_run(tmp_path / f"{network}{threads}", score, **options)
+    (tmp_path / "sweep.json").write_text('{"options": {"grid": "network threads"}}')
+    assert [row["agent"] for row in csv_rows(tmp_path, folder=tmp_path)] == [
+        f"a2c network={name} threads={count}" for name in ("compact", "atari") for count in (1, 2)
+    ]
+    assert re.search(r"learning_rate +0.1 +0.1 +0.2 +0.2", compare(tmp_path))
+
+
+def test_builds_of_the_game_are_named_and_never_pooled(tmp_path):
+    for seed, build in enumerate(["4.10", "5.0"]):
+        write_run(tmp_path / build, 1, backend="sc2", scored={"game_version": build}, seed=seed)
+    assert "sc2 (the real game), build 4.10 and 5.0" in compare(tmp_path)
+    assert [row["seeds"] for row in csv_rows(tmp_path, folder=tmp_path)] == ["1", "1"]
+
+
+@pytest.mark.parametrize(
+    ("ppo", "verdict"),
+    [
+        ([6, 7, 8, 9, 10], "ppo won, .* 8.00 against 3.00 for a2c, ahead in 100% .*p=0.0079"),
+        ([2, 3, 4, 5, 6], "no clear winner. ppo comes first, with 4.00 against 3.00 .* 68%"),
+        ([9, 10], "no clear winner. ppo comes first.* So few seeds"),
+        ([], "a2c has no rival. It scored 3.00, from 5 seeds"),
+    ],
+)
+def test_it_opens_with_who_won_and_how_surely(tmp_path, ppo, verdict):
+    write_seeds(tmp_path, [1, 2, 3, 4, 5], "a2c")
+    write_seeds(tmp_path, ppo, "ppo")
+    opening = compare(tmp_path).split("\n\n")[0].replace("\n", " ")
+    assert re.search(verdict, opening) and "not StarCraft II" in opening
+
+
+def test_latex_shows_names_as_they_are(tmp_path):
+    name = r"[x] \input{y} 5% a_b & $c^~# <--> |"
+    runs = write_run(tmp_path / "a", -2, init=name), write_run(tmp_path / "b", 1, init="\nz")
+    compare(*runs, out=tmp_path / "table.tex")
+    text = (tmp_path / "table.tex").read_text("utf-8")
+    assert r"a2c init={[}x{]} \textbackslash{}input\{y\} 5\% a\_b \& \$c" in text
+    assert r"& 1 & 1,000 & $-$2.00 & - \\" in text and "not StarCraft II" in text
+    if not (shutil.which("pdflatex") and shutil.which("pdftotext")):
+        pytest.skip("LaTeX is not installed")
+    paper = r"\documentclass{article}\begin{document}\input{table}\end{document}"
+    subprocess.run(["pdflatex", "-halt-on-error", "-jobname=p", paper], cwd=tmp_path, check=True)
+    shown = subprocess.check_output(["pdftotext", "p.pdf", "-"], cwd=tmp_path, text=True)
+    assert r"init=[x] \input{y} 5%" in shown and "<--> |" in shown
+
+
+def test_a_narrow_report_cuts_nothing_and_explains_its_dots(open_page, tmp_path, monkeypatch):  # noqa: F811
+    monkeypatch.setattr("sc2agents.compare.plots.FORMATS", ["svg"])
+    for algo in ("a2c", "a3c", "ppo", "impala", "dqn"):
+        write_seeds(tmp_path, [100, 200], algo, curve=[5.0], steps=10**7)
+    write_run(tmp_path / ("long" * 30), 1, init="x" * 80)
+    compare(tmp_path, out=tmp_path / "report.html")
+    page = open_page(tmp_path / "report.html")
+    assert page.inner_text("h1 + *").startswith("In MoveToBeacon on sim")
+    caption = page.inner_text(".caption")
+    assert "finished as few as 20" in caption and "band" not in caption
+    for width in (360, 680, 901, 1280):
+        page.set_viewport_size({"width": width, "height": 760})
+        overflows = "(boxes) => boxes.filter((box) => box.scrollWidth > box.clientWidth).length"
+        assert page.eval_on_selector_all("html, .scroll", overflows) == 0, width

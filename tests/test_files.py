@@ -95,3 +95,21 @@ def test_a_printed_command_suits_cmd_exe(monkeypatch, path, word):
         patch.setattr(sys, "platform", "win32")
         assert files.quoted(path) == word
     assert files.quoted("my runs") == "'my runs'"
+
+
+def test_files_held_for_good_cost_no_training(tmp_path, monkeypatch):
+    options = QUIET | {"games": 2, "unroll": 4, "eval_episodes": 0}
+    sc2agents.train("CartPole-v1", steps=16, out=tmp_path, **options)
+    folder, replace = RunFolder(tmp_path), os.replace
+    held = folder.status_path, folder.checkpoints()[0]
+
+    def replace_unless_held(source, target):
+        if target in held:
+            raise PermissionError(errno.EACCES, "Access is denied")
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", replace_unless_held)
+    monkeypatch.setattr(files, "_SECONDS_FOR_A_READER", 0)
+    with pytest.raises(sc2agents.RunFailed, match=r"run\.json: Access is denied.*agent is saved"):
+        sc2agents.train(resume=tmp_path, steps=64, **options)
+    assert sc2agents.load(tmp_path).train_steps >= 64

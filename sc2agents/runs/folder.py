@@ -14,6 +14,7 @@ import pydantic
 
 from sc2agents.envs.environments import EnvSource
 from sc2agents.envs.identity import Traits, traits_of
+from sc2agents.errors import RunFailed
 from sc2agents.files import check_format, quoted, write_atomically, write_file
 from sc2agents.runs import metrics
 from sc2agents.runs.checkpoint import Checkpoint
@@ -110,7 +111,15 @@ class RunFolder:
 
     def write_status(self, status: str, **facts: Any) -> None:
         contents = {"format": FORMAT, "version": VERSION, "status": status} | facts
-        write_atomically(self.status_path, json.dumps(contents, indent=2).encode())
+        try:
+            write_atomically(self.status_path, json.dumps(contents, indent=2).encode())
+        except OSError as error:
+            problem = f"Cannot write {self.status_path}: {error.strerror}."
+            if status == "finished":
+                raise RunFailed(
+                    f"{problem} The agent is saved; resume the run to score it."
+                ) from error
+            _log.warning("%s", problem)  # which is not worth the run
 
     def read_traits(self) -> Traits:
         """What the run played, beyond its name. Empty where that is not recorded."""
@@ -146,7 +155,12 @@ class RunFolder:
     def save(self, checkpoint: Checkpoint) -> None:
         self.checkpoints_path.mkdir(exist_ok=True)
         path = self._checkpoint_path(checkpoint.counters.steps)
-        checkpoint.save(path)
+        try:
+            checkpoint.save(path)
+        except PermissionError:  # a resumed run saves the step that a reader on Windows has open
+            if not path.exists():
+                raise
+            _log.warning("%s is in use, so it is kept as it is.", path)
         # Any that are ahead of this one could not be read when the run resumed.
         for damaged in (other for other in self.checkpoints() if other > path):
             with contextlib.suppress(PermissionError):  # open on Windows; the next save tries again

@@ -70,7 +70,7 @@ def test_runs_on_two_lambdas_are_not_seeds_of_one_experiment(tmp_path):
 
     for note in tmp_path.glob("*/environment.json"):  # as the first release left its runs
         note.unlink()
-    assert len(seeds_by_environment(tmp_path)) == 2
+    assert len(re.findall("^<function <lambda>> spaces=.*\n==", compare(tmp_path), re.M)) == 2
     assert "do not record what the function made" in compare(tmp_path)
 
 

@@ -46,7 +46,7 @@ class World(RemoteGame):
                 minimap_layers=tuple(spec.MINIMAP_LAYERS),
             )
         self._seed = self._episode = 0
-        super().__init__(self.settings)
+        super().__init__(self.settings, layers.allow_cheating_layers)
 
     def reset(self, seed: int = -1, spawn: Spawn | None = None) -> None:
         super().reset(seed, spawn)
@@ -109,8 +109,6 @@ def _check(options: api.InterfaceOptions) -> None:
     if not options.HasField("feature_layer"):
         return
     layers = options.feature_layer
-    if layers.allow_cheating_layers:
-        raise unsupported("cheating layers")
     if layers.width != spec.CAMERA_WIDTH:
         raise unsupported(f"a camera width of {layers.width:g}, only {spec.CAMERA_WIDTH}")
     for size in (layers.resolution, layers.minimap_resolution):

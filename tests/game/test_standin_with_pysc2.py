@@ -259,3 +259,9 @@ def test_the_fog_is_lifted_for_a_game_or_for_one_look(make_env):
     before, look, after = (controller.observe(disable_fog=off) for off in (False, True, False))
     assert zerglings(look.observation.raw_data.units) == 25 and before == after
     assert zerglings(after.observation.raw_data.units) < 5
+
+
+@pytest.mark.parametrize(("cheating", "types"), [(False, [0]), (True, [0, 48, 317])])
+def test_the_minimap_shows_types_to_those_who_cheat(make_env, cheating, types):
+    env = make_env("MoveToBeacon", {"allow_cheating_layers": cheating})
+    assert np.unique(env.reset()[0].observation.feature_minimap.unit_type).tolist() == types

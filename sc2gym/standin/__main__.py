@@ -14,6 +14,11 @@ from pathlib import Path
 from sc2gym.errors import UsageError
 from sc2gym.standin.folder import install, python_root
 
+# Unless told not to, pysc2's own programs ask for what the stand-in cannot give.
+_DEFAULT_FLAGS = {
+    "pysc2.bin.agent": ("--nosave_replay",),
+    "pysc2.bin.play": ("--nosave_replay", "--rgb_screen_size=0"),
+}
 # A program's worker processes never import sc2gym, yet they too need its import hook.
 _SITECUSTOMIZE = """\
 import importlib.machinery, os, runpy, sys
@@ -33,8 +38,6 @@ def run(program: str, arguments: list[str]) -> None:
             f"{program} is neither a file nor a module. "
             "Name a script, such as my_agent.py, or a module, such as pysc2.bin.agent."
         )
-    if program == "pysc2.bin.agent":  # it saves a replay unless told not to
-        arguments = ["--nosave_replay", *arguments]
     # Removed at exit and no sooner, as the program's threads may outlast its main module.
     scratch = tempfile.mkdtemp(prefix="sc2gym-standin-")
     atexit.register(_remove, scratch, os.getpid())
@@ -45,7 +48,7 @@ def run(program: str, arguments: list[str]) -> None:
     os.environ["PYTHONPATH"] = os.pathsep.join(paths)
     # pysc2's viewer draws from a second thread, which SDL's OpenGL path does not allow.
     os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
-    sys.argv = [program, *arguments]
+    sys.argv = [program, *_DEFAULT_FLAGS.get(program, ()), *arguments]
     if is_script:
         sys.path.insert(0, str(Path(program).resolve().parent))
         runpy.run_path(program, run_name="__main__")

@@ -65,10 +65,17 @@ def test_run_refuses_an_unknown_program():
     assert result.returncode == 2 and "neither a file nor a module" in result.stderr
 
 
-def test_pysc2_s_own_program_runs_with_its_viewer(tmp_path):
-    flags = ["--map", "BuildMarines", "--max_agent_steps=12", "--use_feature_units"]
+@pytest.mark.parametrize(
+    "program",
+    [
+        "pysc2.bin.agent --max_agent_steps=12 --use_feature_units",
+        "pysc2.bin.play --max_game_steps=12",
+    ],
+)
+def test_pysc2_s_own_programs_run_with_their_viewer(tmp_path, program):
+    arguments = *program.split(), "--map", "BuildMarines"
     headless = {"SDL_VIDEODRIVER": "offscreen", "SDL_AUDIODRIVER": "dummy"}
-    result = command("run", "pysc2.bin.agent", *flags, **headless, TMPDIR=str(tmp_path))
+    result = command("run", *arguments, **headless, TMPDIR=str(tmp_path))
     assert result.returncode == 0 and "Traceback" not in result.stderr, result.stderr
     assert "for 12 steps" in result.stdout and "not StarCraft II's" in result.stderr
     assert not list(tmp_path.iterdir())

@@ -264,4 +264,4 @@ def test_the_fog_is_lifted_for_a_game_or_for_one_look(make_env):
 @pytest.mark.parametrize(("cheating", "types"), [(False, [0]), (True, [0, 48, 317])])
 def test_the_minimap_shows_types_to_those_who_cheat(make_env, cheating, types):
     env = make_env("MoveToBeacon", {"allow_cheating_layers": cheating})
-    assert np.unique(env.reset()[0].observation.feature_minimap.unit_type).tolist() == types
+    assert sorted(set(env.reset()[0].observation.feature_minimap.unit_type.flat)) == types

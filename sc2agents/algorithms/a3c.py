@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar
 
 import torch
 from pydantic import Field
-from torch import Tensor, nn
+from torch import Tensor
 
 from sc2agents.algorithms.a2c import A2COptions
 from sc2agents.learner import Learner
@@ -49,14 +49,9 @@ class ActorLearner:
         rollout = play()
         # Take the gradient at theta', and apply it to whatever theta has become.
         report = learn(rollout)
-        _copy(_input_statistics(self.own), _input_statistics(self.shared))
+        # Running means, which have no gradient, go back as they are.
+        _copy(self.own.statistics(), self.shared.statistics())
         return report
-
-
-def _input_statistics(network: Network) -> list[Tensor]:
-    """What a network learns without gradients, such as the running means of BatchNorm."""
-    scale = set(network.return_scale.buffers())
-    return [t for t in network.weights() if not isinstance(t, nn.Parameter) and t not in scale]
 
 
 @torch.no_grad()

@@ -75,7 +75,8 @@ class OfflineDQN(LoggedLearner[OptionsT]):
         norm = self.optimiser.minimise(loss, progress)
         with torch.no_grad():
             for slow, fast in zip(self.target.weights(), self.network.weights(), strict=True):
-                slow.lerp_(fast, self.options.target_rate)
+                is_count = not fast.is_floating_point()  # BatchNorm keeps one
+                slow.copy_(fast) if is_count else slow.lerp_(fast, self.options.target_rate)
         return {"value_loss": loss, "mean_q": targets.mean(), "gradient_norm": norm}
 
     def validation_losses(self, rollout: Rollout) -> Tensor:

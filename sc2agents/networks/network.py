@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import torch
@@ -12,6 +13,7 @@ from sc2agents.envs.interface import Head, Interface
 from sc2agents.losses import live_mean
 from sc2agents.networks.body import Body, NetworkOptions, initialised
 from sc2agents.networks.cores import LSTM
+from sc2agents.networks.vectors import Standardised
 from sc2agents.rollout import Inputs, Rollout
 
 _SMALLEST_SCALE = 0.01
@@ -97,6 +99,8 @@ class Network(nn.Module):
             self.by_function = nn.Parameter(torch.zeros(len(interface.functions), 2, size))
         uses = torch.tensor(interface.uses) if interface.functions else None
         self.register_buffer("uses", uses, persistent=False)
+        self._standardised = [part for part in body.modules() if isinstance(part, Standardised)]
+        self._is_first_update = True
 
     @property
     def device(self) -> torch.device:
@@ -104,7 +108,23 @@ class Network(nn.Module):
 
     def weights(self) -> list[Tensor]:
         """Everything that training changes."""
-        return [*self.parameters(), *self.return_scale.buffers()]
+        return [*self.parameters(), *self.return_scale.buffers(), *self.statistics()]
+
+    def statistics(self) -> list[Tensor]:
+        """What the body learns without gradients: its inputs' moments, and BatchNorm's."""
+        stored = self.body.state_dict(keep_vars=True).values()
+        return [x for x in stored if isinstance(x, Tensor) and not isinstance(x, nn.Parameter)]
+
+    @contextlib.contextmanager
+    def tracking_inputs(self, rollout: Rollout) -> Iterator[None]:
+        """Around an update. The inputs' moments move after it, so that each step is learned from
+        as the policy saw it, and before the first, whose raw inputs would swamp the optimiser."""
+        for module in self._standardised if self._is_first_update else ():
+            module.track(rollout.inputs[module.name][:-1])
+        self._is_first_update = False
+        yield
+        for module in self._standardised:
+            module.track(rollout.inputs[module.name][:-1])
 
     def copy_for_cpu(self) -> "Network":
         """A copy for actors, in the precision and form that suit any processor."""

@@ -1,8 +1,8 @@
 """Everything in an observation that is not a picture or a list of units, as one vector."""
 
 import math
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -11,6 +11,8 @@ from sc2agents.rollout import Inputs
 from sc2gym.batch import Array
 
 _PLAYER_SCALE = 0.25  # brings the logarithm of a typical count near 1
+_LEAST_VARIANCE = 1e-24
+_IMMOVABLE_COUNT = 2.0**100
 
 
 def signed_log(values: Tensor) -> Tensor:
@@ -25,29 +27,47 @@ def _size(item: Input, interface: Interface) -> int:
 
 
 class Standardised(nn.Module):
-    """The identity, until `standardise` fits it to a dataset."""
+    """Each feature in standard deviations from its mean, over all that `track` has been shown."""
 
+    count: Tensor
     mean: Tensor
-    spread: Tensor
+    variance: Tensor
+    spread: Tensor  # the standard deviation, or 1 for a feature that has not varied
 
     def __init__(self, item: Input) -> None:
         super().__init__()
-        self.name = item.name
-        self.register_buffer("mean", torch.zeros(math.prod(item.shape)))
-        self.register_buffer("spread", torch.ones(math.prod(item.shape)))
+        self.name, size = item.name, math.prod(item.shape)
+        self.register_buffer("count", torch.zeros((), dtype=torch.float64))
+        self.register_buffer("mean", torch.zeros(size))
+        self.register_buffer("variance", torch.zeros(size, dtype=torch.float64))
+        self.register_buffer("spread", torch.ones(size))
 
     def forward(self, values: Tensor) -> Tensor:
         return (values - self.mean) / self.spread
 
+    def track(self, values: Tensor) -> None:
+        """Pool the moments so far with those of some more observations."""
+        values = values.reshape(-1, len(self.mean)).double()
+        variance, mean = torch.var_mean(values, 0, correction=0)
+        self.count += len(values)
+        share, shift = len(values) / self.count, mean - self.mean
+        self.mean += share * shift
+        self.variance.lerp_(variance + (1 - share) * shift.square(), share)
+        self.spread.copy_(self.variance.sqrt().where(self.variance > _LEAST_VARIANCE, 1.0))
+
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *others: Any) -> None:
+        # Format 1 kept no count. Its weights rely on these statistics, so a resume holds them.
+        if f"{prefix}count" not in state and f"{prefix}spread" in state:
+            state[f"{prefix}count"] = torch.tensor(_IMMOVABLE_COUNT)
+            state[f"{prefix}variance"] = state[f"{prefix}spread"].double().square()
+        super()._load_from_state_dict(state, prefix, *others)
+
 
 def standardise(network: nn.Module, inputs: dict[str, Array], rows: Array) -> None:
-    """Have `network` read each plain feature in standard deviations from its mean over `rows`."""
+    """Fit a new network's statistics to some `rows` of a dataset."""
     for module in network.modules():
         if isinstance(module, Standardised):
-            values = inputs[module.name][rows].reshape(len(rows), -1)
-            spread = values.std(0, dtype=float)
-            module.mean.copy_(torch.from_numpy(values.mean(0, dtype=float)))
-            module.spread.copy_(torch.from_numpy(np.where(spread > 1e-12, spread, 1.0)))
+            module.track(torch.from_numpy(inputs[module.name][rows]).to(module.mean.device))
 
 
 class Vectors(nn.Module):

@@ -50,7 +50,9 @@ def learn_from(
     learner: Learner[Any], rollout: Rollout, progress: float, sent: Sequence[Inputs] = ()
 ) -> Report:
     """One update, on the learner's device. `sent` is as in `Rollout.to`."""
-    statistics = learner.update(rollout.to(learner.network.device, sent), progress)
+    on_device = rollout.to(learner.network.device, sent)
+    with learner.network.tracking_inputs(on_device):
+        statistics = learner.update(on_device, progress)
     if not isinstance(statistics, dict):
         raise UsageError(
             f"{type(learner).__name__}.update must return a dictionary of statistics, which may be "

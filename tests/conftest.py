@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import hypothesis
@@ -41,3 +42,24 @@ def pytest_collection_modifyitems(items):
     for item in items:
         group = "cluster" if item.path.parent.name == "cluster" else item.path.stem
         item.add_marker(pytest.mark.xdist_group(group))
+
+
+@pytest.fixture
+def forget_own_code(monkeypatch):
+    """Gives a function that undoes a test's registrations and imports, and calls it at the end."""
+    from sc2agents.runs.config import REGISTRIES
+    from sc2gym.sim import maps
+
+    tables = [maps._MAPS, *REGISTRIES.values(), *(each.sources for each in REGISTRIES.values())]
+    before = [dict(table) for table in tables]
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def forget(*modules):
+        for table, entries in zip(tables, before, strict=True):
+            table.clear()
+            table.update(entries)
+        for name in (*modules, "algorithm", "map", "network", "reward"):  # and the examples
+            sys.modules.pop(name, None)
+
+    yield forget
+    forget()

@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import gc
 import logging
+import os
 import sys
 import textwrap
 from collections.abc import Iterator
@@ -73,7 +74,9 @@ def _run(name: str, argv: list[str]) -> int:
                 f"{' '.join(arguments) or 'nothing'}. See: sc2agents {name} --help"
             )
         with _showing_log(), imported(values["import"].value):
-            return command.run(arguments, values) or 0
+            status = command.run(arguments, values) or 0
+        sys.stdout.flush()
+        return status
     except UsageError as error:
         return _fail(f"error: {error}", 2)
     except RunFailed as error:
@@ -82,6 +85,9 @@ def _run(name: str, argv: list[str]) -> int:
         return _fail(str(stop), 128 + stop.signal_number)
     except KeyboardInterrupt:
         return _fail("Interrupted.", 130)
+    except BrokenPipeError:  # as after `| head`; Python would try to flush again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
 
 
 def _fail(message: str, status: int) -> int:

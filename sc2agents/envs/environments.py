@@ -1,5 +1,6 @@
 """Finds the environment that a user means, and makes as many copies as are needed."""
 
+import contextlib
 import dataclasses
 import functools
 import sys
@@ -75,22 +76,35 @@ class EnvSource:
 
     def make(self, **options: Any) -> gym.Env[Any, Any]:
         source = self.with_options(**options)
-        if not self.wraps:
-            return source._with_objects(source._one())
-        envs = source.make_vec(1)
-        return OnlyGame(envs, innermost(envs))
+        if self.wraps:
+            envs = source.make_vec(1)
+            return OnlyGame(envs, innermost(envs))
+        if not self.objects:
+            return source._one()
+        from sc2gym.objects import Objects  # loads Numba
+
+        return Objects(source._one(), rows=self.objects)
 
     def make_vec(self, count: int) -> VectorEnv:
-        """A vector environment that resets on the step after an episode's last."""
-        if self.is_game:
-            envs = self._native_batch(count)
+        """A vector environment that resets on the step after an episode's last.
+
+        Objects are read last, so that the user's wrappers see layers whatever the network.
+        """
+        register_if_new(self.user_map)
+        if isinstance(self.maker, EnvSpec) and self.is_game:
+            envs = gym.make_vec(self.maker, count, **self.options)
         else:
             envs = gym.vector.SyncVectorEnv([self._one_of_a_batch] * count)
-        try:
-            return Wrapped(envs, self.wraps) if self.wraps else envs
-        except BaseException:
-            envs.close()
-            raise
+        with contextlib.ExitStack() as on_refusal:
+            on_refusal.callback(envs.close)
+            if self.wraps:
+                envs = Wrapped(envs, self.wraps)
+            if self.objects:
+                from sc2gym.objects import VectorObjects
+
+                envs = VectorObjects(envs, rows=self.objects)
+            on_refusal.pop_all()
+        return envs
 
     def _one(self) -> gym.Env[Any, Any]:
         register_if_new(self.user_map)
@@ -105,25 +119,8 @@ class EnvSource:
         return env
 
     def _one_of_a_batch(self) -> gym.Env[Any, Any]:
-        env = self._with_objects(Checked(self._one(), self.name))
+        env = Checked(self._one(), self.name)
         return ScoredByTheMap(env) if isinstance(env.unwrapped, SC2Env) else env
-
-    def _with_objects(self, env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
-        if not self.objects:
-            return env
-        from sc2gym.objects import Objects  # loads Numba
-
-        return Objects(env, rows=self.objects)
-
-    def _native_batch(self, count: int) -> VectorEnv:
-        assert isinstance(self.maker, EnvSpec)
-        register_if_new(self.user_map)
-        envs = gym.make_vec(self.maker, count, **self.options)
-        if not self.objects:
-            return envs
-        from sc2gym.objects import VectorObjects
-
-        return VectorObjects(envs, rows=self.objects)
 
 
 def bare_id(env: object) -> str:

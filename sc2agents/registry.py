@@ -12,6 +12,7 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import cloudpickle
@@ -95,12 +96,15 @@ def import_module(name: str, folder: str | None = None) -> None:
         sys.path.append(folder)  # last, so that a stray random.py there shadows nothing
     importlib.invalidate_caches()
     try:
-        importlib.import_module(name)
+        module = importlib.import_module(name)
     except ModuleNotFoundError as error:
         raise UsageError(
             f"Cannot import {name!r}: {error}. It is looked for among the installed packages, "
             f"and in {folder}."
         ) from error
+    own, found = Path(folder, f"{name}.py"), getattr(module, "__file__", None)
+    if own.is_file() and not (found and own.samefile(found)):
+        raise UsageError(f"Python already has a module named {name}. Rename {own}.")
 
 
 @contextlib.contextmanager

@@ -143,7 +143,7 @@ def user_maps() -> dict[str, Any]:
 
 
 def register_if_new(user_map: Any) -> None:
-    if user_map is not None and user_map.name not in user_maps():
+    if user_map is not None and user_maps().get(user_map.name) is not user_map:
         from sc2gym.sim import register_map
 
         register_map(user_map)

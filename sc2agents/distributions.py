@@ -175,11 +175,9 @@ class Pointer:
         return self._log_prob(choice, self.ground.log_prob(choice))
 
     def _log_prob(self, choice: Tensor, on_ground: Tensor) -> Tensor:
-        on_unit = torch.where(self.pixels == choice[:, None], 0.0, IMPOSSIBLE)
-        ways = self.target.log_probs + torch.cat([on_unit, on_ground[:, None]], 1)
-        # The same as logsumexp, which is several times slower on numbers as low as IMPOSSIBLE.
-        likeliest = ways.argmax(1)
-        return pick(ways, likeliest) - pick(ways.log_softmax(1), likeliest)
+        for_units, for_ground = self.target.log_probs.split(self.pixels.shape[1], 1)
+        by_unit = for_units.masked_fill(self.pixels != choice[:, None], IMPOSSIBLE)
+        return torch.cat([by_unit, for_ground + on_ground[:, None]], 1).logsumexp(1)
 
     def log_prob_and_entropy(self, choice: Tensor) -> tuple[Tensor, Tensor]:
         """The entropy is of the choices made. The ground earns no bonus for having more pixels."""

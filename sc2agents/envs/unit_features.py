@@ -37,13 +37,14 @@ _RELATIONS = [
 ]  # fmt: skip
 _HISTORY = [
     ("velocity", "f4", 2),
-    *((name, "f4") for name in ("damage", "recent_damage", "order_age", "ordered_at")),
-    *((name, "f4") for name in ("unseen", "unexplored", "closeness", "is_nearest", "is_weakest")),
-    ("is_last_order", "f4"),
+    *((name, "f4") for name in ("hit_points", "damage", "recent_damage", "is_weakest")),
+    *((name, "f4") for name in ("order_age", "has_target", "ordered_at")),
+    *((name, "f4") for name in ("unseen", "unexplored", "closeness", "is_nearest")),
 ]
 FEATURES = np.dtype(_OWN + _RELATIONS + _HISTORY)
 OWN_FEATURES = np.dtype(_OWN).itemsize // 4
 _UNIT_FEATURES = np.dtype(_OWN + _RELATIONS).itemsize // 4
+_EXTREMES = np.dtype([(name, "f4") for name in ("nearest", "weakest", "strongest")])
 _WAVELENGTHS = (48.0, 24.0)  # world units; waves tell places apart better than coordinates do
 _NOBODY_NEAR = 1e-9  # the closeness of a unit 21 world units away
 _WEAPON_REACH, _AIM_ERROR = 6.0, 0.07  # world units between centres, and radians
@@ -97,8 +98,9 @@ def describe(lists: Array, ignored: Sequence[str], sides: tuple[int, int]) -> De
     objects = holds_objects(lists.shape)
     scratch = np.zeros(lists.shape[1], OBJECT), np.zeros(lists.shape[1], FEATURES)
     flat = (part.view(np.float32).reshape(len(part), -1) for part in scratch)
+    extremes = np.empty(unit_classes.kind_count(objects), _EXTREMES)
     kinds = unit_classes.kinds(objects, tuple(ignored))
-    _describe(lists, kinds, unit_classes.ORDER_CLASSES, sides, *scratch, *flat, out)
+    _describe(lists, kinds, unit_classes.ORDER_CLASSES, sides, *scratch, *flat, extremes, out)
     return out
 
 
@@ -217,23 +219,25 @@ def _nearest_to_enemies(units: Array, features: Array) -> None:
 
 
 @compiled
-def _history(units: Array, classes: Array, features: Array, least: Array) -> None:
-    """What only objects have. `least` is room for each kind's least distance and hit points."""
-    least[:] = math.inf
+def _history(units: Array, classes: Array, features: Array, extremes: Array) -> None:
+    """What only objects have. `extremes` is room for an _EXTREMES of each kind."""
+    for kind in extremes:
+        kind.nearest, kind.weakest, kind.strongest = math.inf, math.inf, 0
     for index, unit in enumerate(units):
-        kind, away = classes[index] // ORDERS, features[index].from_selection[2]
-        least[kind, 0], least[kind, 1] = min(least[kind, 0], away), min(least[kind, 1], unit.hp)
+        kind = extremes[classes[index] // ORDERS]
+        kind.nearest = min(kind.nearest, features[index].from_selection[2])
+        kind.weakest, kind.strongest = min(kind.weakest, unit.hp), max(kind.strongest, unit.hp)
     for index, unit in enumerate(units):
-        out, kind = features[index], classes[index] // ORDERS
+        out, kind = features[index], extremes[classes[index] // ORDERS]
         out.velocity[0], out.velocity[1] = unit.velocity_x, unit.velocity_y
+        out.hit_points = 3 * unit.hp / (unit.hp + 50)
         out.damage, out.recent_damage = min(unit.damage / 16, 3), min(unit.recent_damage / 16, 3)
-        out.order_age = unit.order_age / (unit.order_age + 8)
-        out.is_last_order = unit.order > 0 and unit.order_age == 1
+        out.is_weakest = unit.hp == kind.weakest < kind.strongest
+        out.order_age, out.has_target = unit.order_age / (unit.order_age + 8), unit.order_target > 0
         out.unseen, out.unexplored = min(unit.unseen / 100, 3), unit.unexplored
         away = out.from_selection[2]
         out.closeness = 1 / (1 + (away * DISTANCE / 4) ** 2) if away else 0
-        out.is_nearest = 0 < away == least[kind, 0]
-        out.is_weakest = unit.hp == least[kind, 1] and unit.hp < unit.max_hp - 1
+        out.is_nearest = 0 < away == kind.nearest
         for aimed, target in enumerate(units[: len(units) if unit.order_target else 0]):
             if target.id == unit.order_target:
                 features[aimed].ordered_at += (2 - features[aimed].ordered_at) / 3  # tends to 2
@@ -291,10 +295,9 @@ def _facts(classes: Array, origin: Array, facts: Array) -> None:
 @compiled
 def _describe(
     lists: Array, kinds: Array, orders: Array, sides: tuple[int, int], all_units: Array,
-    features: Array, flat_units: Array, flat_features: Array, out: Described,
+    features: Array, flat_units: Array, flat_features: Array, extremes: Array, out: Described,
 ) -> None:  # fmt: skip
     """The `flat` arrays are the memory of `all_units` and `features`, as plain numbers."""
-    least = np.empty((out.facts.shape[1], 2), np.float32)
     for game in range(len(lists)):
         used = 0
         for row in range(lists.shape[1]):
@@ -314,7 +317,7 @@ def _describe(
             _faced_by_enemies(units, features)
         else:
             _nearest_to_enemies(units, features)
-            _history(units, classes, features, least)
+            _history(units, classes, features, extremes)
         for row in range(used):
             for column in range(out.features.shape[2]):
                 out.features[game, row, column] = flat_features[row, column]

@@ -2,11 +2,10 @@
 layers. Each row knows its order and its neighbours, and a click is aimed: at a unit that suits the
 function, or at the ground some way from the selection."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from sc2agents.distributions import IMPOSSIBLE, Categorical, Distribution, Grid, Pointer
 from sc2agents.envs import unit_features
@@ -14,6 +13,7 @@ from sc2agents.envs.interface import Head, Interface
 from sc2agents.envs.unit_classes import KIND_OF, ORDERS, kind_count
 from sc2agents.envs.unit_features import DISTANCE, GROUPS, SURFACES, Described
 from sc2agents.networks.body import Body, Encoding, NetworkOptions, initialised
+from sc2agents.networks.pooling import embedded, likeness, mixed
 from sc2agents.networks.units import described_in, unit_list_of
 from sc2agents.networks.vectors import Vectors
 from sc2agents.rollout import Inputs
@@ -71,9 +71,9 @@ class GroundHead(nn.Module):
     def forward(self, origin: Tensor, query: Tensor) -> Grid:
         outputs = self.layer(query).float().unflatten(1, (2, -1))  # [B, (x, y), 2 + side]
         step, log_spread, free = outputs.split([1, 1, len(self.centres)], 2)
-        aim = (origin[:, :, None] * self.extent).add(step, alpha=DISTANCE / 2)
+        aim = origin[:, :, None].add(step, alpha=DISTANCE / 2 / self.extent)
         spread = _LEAST_SPREAD + _FIRST_SPREAD * log_spread.clamp(max=4).exp()
-        misses = (self.centres - aim) / spread
+        misses = self.centres.sub(aim, alpha=self.extent) / spread
         return Grid(free.addcmul(misses, misses, value=-0.5))
 
 
@@ -81,7 +81,6 @@ class RelationNet(Body):
     scores_every_pixel = False
     priors: Tensor  # [functions, kinds + 1]: logits for each kind of unit, then the ground
     stocks: Tensor  # [len(Player), stocks]
-    emptiness: Tensor  # [kinds, 1]: IMPOSSIBLE for an empty row
 
     def __init__(self, interface: Interface, options: NetworkOptions) -> None:
         super().__init__()
@@ -97,7 +96,9 @@ class RelationNet(Body):
         overview = self.vectors.size + sizes.facts[0][0] + (len(_STOCKS) if self.player else 0)
         self.overview = initialised(nn.Linear(overview + (GROUPS + 1) * width, hidden), 1.0)
         rounds = range(max(options.depth - 1, 0))
-        self.mixers = nn.ModuleList(initialised(nn.Linear(width, width, False), 1) for _ in rounds)
+        self.mixers: Any = nn.ModuleList(
+            initialised(nn.Linear(width, width, False), 1) for _ in rounds
+        )
         self.contexts = nn.ModuleList(initialised(nn.Linear(hidden, width), 0.5) for _ in rounds)
         self.summariser = initialised(nn.Linear(hidden + bool(rounds) * GROUPS * width, hidden))
         self.summary_size = hidden
@@ -122,32 +123,22 @@ class RelationNet(Body):
                 prior[-1] = 0 if suits_ground else _UNLIKELY
         priors[:, 0] = IMPOSSIBLE
         stocks = torch.tensor([[stock.get(entry, 0.0) for stock in _STOCKS] for entry in Player])
-        emptiness = IMPOSSIBLE * torch.eye(kinds, 1)
-        for name, table in {"priors": priors, "stocks": stocks, "emptiness": emptiness}.items():
-            self.register_buffer(name, table, persistent=False)
+        self.register_buffer("priors", priors, persistent=False)
+        self.register_buffer("stocks", stocks, persistent=False)
 
     def forward(self, inputs: Inputs, state: Tensor, first: Tensor) -> Encoding:
         units = described_in(inputs, self.source)
-        features = self._embed(units)
-        # Means say what the groups are like, and maxima whether any one unit needs attention.
-        means = (units.shares @ features).flatten(1)
-        maxima = functional.adaptive_max_pool2d(features.transpose(1, 2)[..., None], 1).flatten(1)
-        facts = [means, maxima, self.vectors(inputs), units.facts]
+        biases = (self.by_kind[:, None] + self.by_order).flatten(0, 1)
+        features, pool = embedded(self.by_features.weight, biases, units)
+        facts = [pool.flatten(1), self.vectors(inputs), units.facts]
         if self.player:
             facts.append((inputs[self.player].float() @ self.stocks).clamp(-3, 3))
         summary = self.overview(torch.cat(facts, 1)).relu_()
         for mixer, context in zip(self.mixers, self.contexts, strict=True):
-            features = mixer(features).add_(context(summary)[:, None]).relu_()
+            features, pool = mixed(features, mixer.weight, context(summary), units)
         if self.mixers:
-            summary = torch.cat([summary, (units.shares @ features).flatten(1)], 1)
+            summary = torch.cat([summary, pool.flatten(1)], 1)
         return Encoding(self.summariser(summary).relu_(), Targets(features, units), state)
-
-    def _embed(self, units: Described) -> Tensor:
-        """[B, U, width], all 0 for an empty row, so that padding never wins a maximum."""
-        table = ((self.by_kind + self.emptiness)[:, None] + self.by_order).flatten(0, 1)
-        features = table.index_select(0, units.classes.flatten())
-        features = features.addmm_(units.features.flatten(0, 1), self.by_features.weight.T)
-        return features.relu_().view(*units.classes.shape, -1)
 
     def given(self, function: Tensor, details: Targets) -> Targets:
         return details._replace(priors=self.priors.index_select(0, function))
@@ -160,6 +151,6 @@ class RelationNet(Body):
         assert priors is not None
         wanted, for_ground = self.unit_heads[head.name](query).split(features.shape[2], 1)
         kinds, pixels = units.targets[:, surface].unbind(1)
-        for_units = (wanted[:, None] @ features.mT)[:, 0] + priors.gather(1, kinds)
+        for_units = likeness(features, wanted) + priors.gather(1, kinds)
         logits = torch.cat([for_units, for_ground + priors[:, -1:]], 1)
         return Pointer(Categorical(logits), pixels, ground)

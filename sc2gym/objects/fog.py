@@ -7,7 +7,7 @@ from sc2gym.batch import Array
 from sc2gym.objects.records import ABSENT, SELF, SURE_SIGHT, Planes, View, compiled, place
 from sc2gym.spaces import REGION
 
-CELLS = 32  # across the map
+CELLS = 24  # across the map
 _CELL = spec.MAP_SIZE / CELLS
 _REGION_CELLS = 4
 _SEEN_BEFORE, _VISIBLE = 1, 2

@@ -80,7 +80,7 @@ def _continue(now: Object, before: Object) -> None:
     if now.type == DOT:
         now.type, now.hp, now.max_hp = before.type, before.hp, before.max_hp
     elif before.type != DOT:
-        now.damage = max(before.hp - now.hp, 0)
+        now.damage, now.max_hp = max(before.hp - now.hp, 0), max(before.max_hp, now.max_hp)
     now.id, now.recent_damage = before.id, _FADE * before.recent_damage + now.damage
     now.velocity_x, now.velocity_y = now.x - before.x, now.y - before.y
     has_moved = distance(now, before.x, before.y) > _STEADY
@@ -172,13 +172,15 @@ def follow(games: Array, reach: float, views: Array, found: Array, followed: Arr
 
 
 @compiled
-def list_objects(games: Array, views: Array, followed: Array, lists: Array, counts: Array) -> None:
+def list_objects(
+    games: Array, views: Array, followed: Array, lists: Array, counts: Array, scratch: Array
+) -> None:
     """Write the objects into `lists` [N, rows], of zeros, and their number into `counts` [N].
 
     If they do not fit, the commonest type gives up its last rows: one Barracks says more than the
     fortieth Marine.
     """
-    ranks, with_rank = np.empty(MOST_OBJECTS, np.int64), np.empty(MOST_OBJECTS, np.int64)
+    ranks, with_rank = scratch[0], scratch[1]
     for game in games:
         things, rows = followed[game, : views[game].followed], lists[game]
         ranks[: len(things)], last_rank, spare = 0, 0, len(things)

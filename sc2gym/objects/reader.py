@@ -46,6 +46,7 @@ class Reader:
         self._found, self._followed = np.zeros((2, games, MOST_OBJECTS), OBJECT)
         self._seen_at = np.full((games, fog.CELLS, fog.CELLS), fog.NEVER, np.int32)
         self._lists, self._counts = np.zeros((games, rows), OBJECT), np.zeros(games, np.int64)
+        self._ranks = np.zeros((2, MOST_OBJECTS), np.int64)
         self._available = np.zeros((games, len(spec.FUNCTIONS)), np.int8)
 
     def forget(self, games: Array) -> None:
@@ -74,7 +75,7 @@ class Reader:
         table = np.zeros((*self._lists.shape, ObjectList.columns), np.float32)
         lists = table.view(OBJECT)[..., 0]
         lists[~games] = self._lists[~games]
-        following.list_objects(picked, views, followed, lists, self._counts)
+        following.list_objects(picked, views, followed, lists, self._counts, self._ranks)
         if self._on_minimap.visibility_map != ABSENT:
             fog.add_regions(
                 picked, minimaps, self._on_minimap, views, followed, self._seen_at,

@@ -74,7 +74,9 @@ class _Pooled(torch.autograd.Function):
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         for_sums, for_biases = torch.empty(gradients[0].shape), torch.zeros(ctx.biases)
         maxima = ctx.saved_tensors[1][:, GROUPS].clone()
-        _unpool(*_arrays(ctx.saved_tensors[0], maxima, *gradients, for_sums, for_biases), *ctx.units)
+        _unpool(
+            *_arrays(ctx.saved_tensors[0], maxima, *gradients, for_sums, for_biases), *ctx.units
+        )
         return for_sums, for_biases, None, None, None
 
 
@@ -96,7 +98,13 @@ class _Likeness(torch.autograd.Function):
 
 @compiled
 def _pool(
-    sums: Array, biases: Array, features: Array, pool: Array, index: Array, shares: Array, used: Array
+    sums: Array,
+    biases: Array,
+    features: Array,
+    pool: Array,
+    index: Array,
+    shares: Array,
+    used: Array,
 ) -> None:
     for game in range(len(sums)):
         features[game, used[game] :] = 0
@@ -124,7 +132,11 @@ def _unpool(
         for unit in range(used[game]):
             group = shares[game, :, unit].argmax()
             share, for_means = shares[game, group, unit], for_pool[game, group]
-            feature, direct, out = features[game, unit], for_features[game, unit], for_sums[game, unit]
+            feature, direct, out = (
+                features[game, unit],
+                for_features[game, unit],
+                for_sums[game, unit],
+            )
             for k in range(len(out)):
                 wins = np.float32(feature[k] == most[k])
                 total = direct[k] + share * for_means[k] + wins * for_maxima[k]

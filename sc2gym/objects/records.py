@@ -48,7 +48,13 @@ class Planes(NamedTuple):
 
 
 def compiled(function: FunctionT) -> FunctionT:
-    return numba.njit(cache=True, error_model="numpy", _nrt=False, forceinline=True, fastmath={"reassoc", "contract", "nsz"})(function)  # type: ignore[no-any-return]
+    return numba.njit(
+        cache=True,
+        error_model="numpy",
+        _nrt=False,
+        forceinline=True,
+        fastmath={"reassoc", "contract", "nsz"},
+    )(function)  # type: ignore[no-any-return]
 
 
 @compiled

@@ -9,7 +9,7 @@ from toys import shake, trainer
 
 from sc2agents import UsageError
 from sc2agents.envs import unit_features
-from sc2agents.networks import UNIT_NETWORKS
+from sc2agents.networks import UNIT_NETWORKS, pooling
 from sc2gym.spec import UNIT_TYPES, UnitColumn
 
 SMALL = {"algo": "a2c", "games": 3, "unroll": 4, "screen_size": 24, "unit_list": 40}
@@ -118,3 +118,19 @@ def test_which_way_a_building_faces_changes_nothing():
     turned = units.copy()
     turned[units[:, UnitColumn.TYPE] != UNIT_TYPES["SCV"], UnitColumn.FACING] = 2.0
     assert (features_of(turned) == features_of(units)).all()
+
+
+@pytest.mark.parametrize("depth", [1, 3])
+def test_the_compiled_loops_give_torchs_outputs_and_gradients(monkeypatch, depth):
+    network, inputs = built_with_inputs("DefeatRoaches", depth=depth)
+    inputs["units"][0, 5:] = 0  # so that the games differ in how many rows they use
+
+    def outputs_and_gradients():
+        heads, value = probabilities(network, inputs, "Attack_screen")
+        loss = value.square().sum() + heads["screen"].square().sum()
+        return loss, torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
+
+    shake(network)
+    compiled = outputs_and_gradients()
+    monkeypatch.setattr(pooling, "_suits_loops", lambda tensor: False)
+    assert_close(outputs_and_gradients(), compiled, atol=1e-4, rtol=1e-3)

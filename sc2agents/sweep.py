@@ -5,7 +5,6 @@ import dataclasses
 import itertools
 import logging
 import math
-import pickle
 import re
 import signal
 import threading
@@ -14,12 +13,18 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Se
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec
+
+from sc2agents import registry
 from sc2agents.agents import find_checkpoint
 from sc2agents.cluster.connection import connected
+from sc2agents.envs.environments import bare_id
 from sc2agents.errors import Interrupted, RunFailed
 from sc2agents.machine import devices
 from sc2agents.machine.jobs import OnThisMachine
-from sc2agents.methods import METHODS
+from sc2agents.methods import METHODS, algorithm_name
+from sc2agents.options import DEFAULT
 from sc2agents.runs import recipes
 from sc2agents.runs.config import Config, MachineOptions
 from sc2agents.runs.folder import RunFolder
@@ -34,6 +39,7 @@ Grid = Mapping[str, Sequence[Any]]
 MAX_SEEDS = MAX_POINTS = 1000
 _OWN_FLAGS = {"env": "--env", "algo": "--algos", "seed": "--seeds"}
 _FREE = ("steps", "modules", *MachineOptions.model_fields)  # may differ when a sweep goes on
+_PLANNED_ANEW = ("env", "seed", "init", "recipe", "data", *_FREE)
 _log = logging.getLogger(__name__)
 
 
@@ -45,9 +51,12 @@ class Job:
     options: dict[str, Any]  # for `train`
     cores: int  # how many it keeps busy
     config: Config | None = None  # pickling it takes along the user's code that it names
+    env: EnvSpec | None = None  # which only the user's script may have registered
 
     def run(self) -> str | None:
         """Start or resume the run in this process. Returns why it failed, if it did."""
+        if self.env:
+            gym.registry.setdefault(self.env.id, self.env)
         try:
             if RunFolder(self.folder).config_path.exists():
                 machine = _only(self.options, MachineOptions.model_fields)
@@ -76,7 +85,7 @@ class _Plan(NamedTuple):
 
 def sweep(
     env: str | Sequence[str],
-    algos: str | Sequence[str],
+    algos: str | type | Sequence[str | type],
     seeds: int | Sequence[int] = 5,
     *,
     out: str | Path,
@@ -96,6 +105,9 @@ def sweep(
     cores = None if cores is None else check_integer("cores", cores, 1, 2**16)
     grid, seed_list = _checked_grid(grid, options), _seeds(seeds)
     given = _without(given_options(config, options, None, None), (*_OWN_FLAGS, *grid))
+    algos = (
+        [*map(algorithm_name, algos)] if isinstance(algos, list | tuple) else algorithm_name(algos)
+    )
     plans = _plans(_names("env", env), _names("algos", algos), given, grid)
 
     folder = RunFolder(out)
@@ -103,6 +115,7 @@ def sweep(
         folder.check_unused()
     with _launcher([plan.config for plan in plans], cores) as (launch, node_cores), folder.locked():
         manifest = _manifest(folder.path, plans, given, grid)
+        plans = [_like_earlier_seeds(plan, folder.path) for plan in plans]
         jobs = [
             _job(folder.path, plan, seed, manifest.steps[plan.config.run.env], node_cores)
             for seed in seed_list
@@ -126,7 +139,7 @@ def _launcher(plans: list[Config], cores: int | None) -> Iterator[tuple[Launcher
     with connected(machine.ray):
         from sc2agents.cluster.jobs import OnRay
 
-        weights = pickle.dumps(find_checkpoint(init, plans[0].run.env)) if init else None
+        weights = registry.pickled(find_checkpoint(init, plans[0].run.env)) if init else None
         cluster = OnRay(cores, machine.device == "cuda", weights)
         if (machine.actors or 0) > cluster.most_cores:
             raise UsageError(
@@ -138,7 +151,7 @@ def _launcher(plans: list[Config], cores: int | None) -> Iterator[tuple[Launcher
         yield cluster.launch, cluster.most_cores
 
 
-def _names(kind: str, names: str | Sequence[str]) -> list[str]:
+def _names(kind: str, names: Any) -> list[str]:
     names = names.replace(",", " ").split() if isinstance(names, str) else names
     if not isinstance(names, list | tuple) or not names or not all(type(n) is str for n in names):
         raise UsageError(f"{kind} must be one name or more, as in a,b, not {names!r}.")
@@ -191,9 +204,13 @@ def _plans(envs: list[str], algos: list[str], given: dict[str, Any], grid: Grid)
         options = _without(given, swept - owned[algo]) | {"env": env, "algo": algo}
         for key, value in point.items():
             name, dot, entry = key.partition(".")
-            options[name] = dict(options.get(name) or {}) | {entry: value} if dot else value
+            if dot and isinstance(mapping := options.get(name) or {}, dict):
+                options[name] = mapping | {entry: value}
+            else:
+                options[key] = DEFAULT if value is None else value
         options = given_options(None, options, None, None)
         config = recipes.resolve(options)
+        config.source()
         name = _folder_name(config, point)
         plans[name] = _Plan(name, options, config)
     return list(plans.values())
@@ -242,6 +259,17 @@ def _manifest(folder: Path, plans: list[_Plan], given: dict[str, Any], grid: Gri
     return manifest
 
 
+def _like_earlier_seeds(plan: _Plan, folder: Path) -> _Plan:
+    """A new seed learns as those in the folder did, though an upgrade has changed the recipe."""
+    for run in sorted(folder.glob(f"{plan.name}-seed*")):
+        with contextlib.suppress(UsageError):
+            stored = _without(RunFolder(run).read_config().flat(), _PLANNED_ANEW)
+            if stored["algo"] == plan.config.run.algo:
+                options = {k: DEFAULT if value is None else value for k, value in stored.items()}
+                return _Plan(plan.name, options | plan.options, plan.config)
+    return plan
+
+
 def _job(folder: Path, plan: _Plan, seed: int, budget: int, node_cores: int | None) -> Job:
     # It is the sweep that uses the cluster, and not each run.
     options = {"threads": 1} | _without(plan.options, ["ray"]) | {"seed": seed}
@@ -256,7 +284,8 @@ def _job(folder: Path, plan: _Plan, seed: int, budget: int, node_cores: int | No
         "in_step": max(topology.actors, topology.threads),  # they take turns
         "hogwild": topology.actors,
     }.get(topology.runner, topology.actors + topology.threads)
-    return Job(folder.resolve() / f"{plan.name}-seed{seed}", options, busy, config)
+    env = gym.registry.get(bare_id(config.run.env))
+    return Job(folder.resolve() / f"{plan.name}-seed{seed}", options, busy, config, env)
 
 
 def _is_finished(job: Job) -> bool:

@@ -2,20 +2,28 @@ import errno
 import json
 import os
 import pickle
+import re
+import shutil
 import signal
 import socket
 import time
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
+import gymnasium as gym
 import pytest
+from released.store import NARROW, SHORT
 
+import sc2agents
 from sc2agents import UsageError
 from sc2agents import sweep as sweeping
+from sc2agents.compare import compare
 from sc2agents.errors import Interrupted
 from sc2agents.machine import jobs as processes
 from sc2agents.runs.config_file import read_options
+from sc2agents.runs.metrics import read_metrics
 from sc2agents.sweep import Job, sweep
 
 QUICK = {"steps": 64, "games": 2, "eval_episodes": 2}
@@ -38,11 +46,15 @@ def status_of(folder):
     return json.loads((folder / "run.json").read_text())
 
 
-def test_a_failed_run_stops_no_other_and_only_it_is_run_again(tmp_path, monkeypatch):
-    def in_this_process(self, jobs):
+@pytest.fixture
+def in_this_process(monkeypatch):
+    def launch(self, jobs):
         yield from ((job, job.run()) for job in jobs)
 
-    monkeypatch.setattr(processes.OnThisMachine, "launch", in_this_process)
+    monkeypatch.setattr(processes.OnThisMachine, "launch", launch)
+
+
+def test_a_failed_run_stops_no_other_and_only_it_is_run_again(tmp_path, in_this_process):
     sweep("CartPole-v1", "a2c", [0], out=tmp_path, **QUICK)
     first, blocked, last = (tmp_path / f"CartPole-v1-a2c-seed{seed}" for seed in range(3))
     blocked.write_text("in the way")
@@ -177,3 +189,25 @@ def test_a_grid_over_one_entry_of_a_mapping_and_over_awkward_values(tmp_path, la
     assert launched[0].options["env_options"] == {"size": 1, "text": "a/b"}
     assert len({job.folder.name.lower() for job in launched}) == 6
     assert all(job.folder.parent == tmp_path and len(job.folder.name) < 99 for job in launched)
+
+
+def test_a_seed_added_to_a_released_sweep_is_pooled_with_the_others(tmp_path, in_this_process):
+    out = shutil.copytree(Path(__file__).parent / "fixtures/format_1/sweep", tmp_path / "sweep")
+    assert not any(sweep("CartPole-v1", "ppo", 3, out=out, **SHORT | NARROW).values())
+    assert re.search(r"\n  ppo +gymnasium +3 ", compare(out))
+
+
+def test_a_worker_gets_what_a_script_registered(tmp_path, monkeypatch):
+    def doubled(envs):
+        return gym.wrappers.vector.TransformReward(envs, lambda reward: 2 * reward)
+
+    class Mine(sc2agents.A2C):
+        def update(self, rollout, progress):
+            return super().update(rollout, progress) | {"mine": 1.0}
+
+    monkeypatch.setitem(gym.registry, "Mine-v0", replace(gym.spec("CartPole-v1"), id="Mine-v0"))
+    ((folder, error),) = sweep(
+        "Mine-v0", Mine, 1, out=tmp_path, grid={"wrap": [doubled]}, **QUICK
+    ).items()
+    assert error is None and folder.name == "Mine-v0-Mine-wrap=doubled-seed0"
+    assert read_metrics(folder)[-1]["mine"] == 1

@@ -38,8 +38,13 @@ class Group:
     """Runs that differ only by seed."""
 
     runs: list[RunResult]
-    label: str
+    name: str  # the same on every map
     unlabelled: dict[str, str]  # what else sets it apart from others of its algorithm
+    remark: str = ""
+
+    @property
+    def label(self) -> str:
+        return self.name + self.remark
 
     @property
     def options(self) -> dict[str, Any]:
@@ -136,7 +141,7 @@ class Comparison:
                 ends = minigame.published["random"], minigame.published["grandmaster"]
                 for group in task.groups:
                     scores = statistics.normalised(group.scores, *ends)
-                    agents[group.label, group.options["backend"]][task.env] = scores
+                    agents[group.name, group.options["backend"]][task.env] = scores
         return [
             Overall(
                 *agent,
@@ -192,6 +197,9 @@ def _task(env: str, runs: list[RunResult], threshold: float | None) -> Task:
     by_options = _grouped(runs, lambda run: frozenset(labels.essentials(run).items()))
     firsts = [its_runs[0] for its_runs in by_options.values()]
     groups = [Group(each, *labels.label(each[0], firsts)) for each in by_options.values()]
+    if len({str(group.options.get("network")) for group in groups}) > 1:  # as recipes may choose
+        for group in (group for group in groups if " network=" not in group.name):
+            group.remark = f" network={group.options.get('network')}"
     groups.sort(key=lambda group: (-float(group.final.value), group.label))
     if threshold is None:
         best = float(groups[0].final.value)

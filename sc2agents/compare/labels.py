@@ -25,8 +25,7 @@ def text_of(value: Any) -> str:
 
 
 def essentials(run: RunResult) -> dict[str, str]:
-    """What seeds of one another share. A mapping's entries count singly, as KEY.NAME. An option
-    that is unset counts as absent, as it is in runs from before it existed."""
+    """What seeds of one another share. A mapping's entries count singly, as KEY.NAME."""
     found = {}
     for name, value in run.options.items():
         if isinstance(value, dict):

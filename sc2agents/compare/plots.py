@@ -49,7 +49,7 @@ class Plotter:
 
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
-        self._labels = sorted({group.label for task in comparison.tasks for group in task.groups})
+        self._labels = sorted({group.name for task in comparison.tasks for group in task.groups})
 
     def of_task(self, task: Task) -> list[Plot]:
         draws: dict[str, Callable[[Axes], None]] = {
@@ -88,7 +88,7 @@ class Plotter:
     def _learning(self, task: Task, clock: Clock, axes: Axes) -> None:
         lines = {}
         for group in (group for group in task.groups if group.curves):
-            (times, band), (colour, dashes) = group.learning[clock], self._style(group.label)
+            (times, band), (colour, dashes) = group.learning[clock], self._style(group.name)
             axes.fill_between(times, band.low, band.high, color=colour, alpha=0.18, linewidth=0)
             if is_dot := times[0] == times[-1]:
                 axes.vlines(times[0], band.low[0], band.high[0], colour, alpha=0.3, linewidth=5)
@@ -112,7 +112,7 @@ class Plotter:
 
     def _final(self, task: Task, axes: Axes) -> None:
         for row, group in enumerate(task.groups):
-            self._interval(axes, row, group.label, group.final, group.scores)
+            self._interval(axes, row, group.name, group.final, group.scores)
         _name_rows(axes, [group.label for group in task.groups])
         axes.set_xlabel("Final score: interquartile mean,\n95% interval and seeds")
 

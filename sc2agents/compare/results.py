@@ -14,8 +14,10 @@ import numpy as np
 import pydantic
 
 from sc2agents.compare.statistics import smoothed
+from sc2agents.envs.environments import bare_id
 from sc2agents.envs.identity import Traits
 from sc2agents.runs import manifest
+from sc2agents.runs.config import Config
 from sc2agents.runs.config_file import read_options
 from sc2agents.runs.folder import RunFolder
 from sc2agents.runs.metrics import read_metrics
@@ -147,6 +149,8 @@ def _read(path: Path, name: str, sweep_error: str | None) -> RunResult | LeftOut
                 remedy = "It learned offline, so score it with: sc2agents eval FOLDER"
             return LeftOut(name, "not evaluated", f"It has no final score. {remedy}")
         evaluation = _Evaluation.model_validate(status["evaluation"])
+        with contextlib.suppress(UsageError):  # a user's algorithm need not be imported
+            options = Config.of(options).flat()  # with the options that came after the run
         options = json.loads(json.dumps(options, default=str))
         env, traits, warnings = _played(folder, config)
     except UsageError as error:
@@ -180,7 +184,7 @@ def _played(folder: RunFolder, config: _Config) -> tuple[str, Traits, list[str]]
     if env in spec.MINIGAMES:
         return str(config.env_options.get("map_name", env)), {}, []
     if not env.startswith("<"):
-        return env.rpartition(":")[2], traits, []
+        return bare_id(env), traits, []
     if traits:
         return f"{traits.get('name')} from a function", traits, []
     doubt = (

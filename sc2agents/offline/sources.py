@@ -57,10 +57,9 @@ def _recorded(
     for name in ("num_actions", "time_limit"):
         if given.get(name) is not None:
             raise UsageError(f"{name} applies to a CSV. Recorded episodes state it. Leave it out.")
-    names = ("backend", *GameOptions.model_fields, *InterfaceOptions.model_fields)
+    names = ("backend", "modules", *GameOptions.model_fields, *InterfaceOptions.model_fields)
     options: dict[str, Any] = {name: meta.config[name] for name in names if name in meta.config}
-    # In an id like "module:Env-v0", Gymnasium would import a module of the file's choosing.
-    options["env"] = meta.env.rpartition(":")[2]
+    options["env"] = meta.env
     options["teacher"] = next((e.meta.teacher for e in episodes if e.meta.teacher), None)
     if meta.action_form == "function":
         options["functions"] = list(

@@ -14,12 +14,15 @@ from sc2agents.datasets.summary import summary, warnings_about
 from sc2agents.envs.environments import EnvFunction, function_name
 from sc2agents.files import write_file, writing
 from sc2agents.machine import devices
+from sc2agents.methods import METHODS
 from sc2agents.networks import build_network, default_network
 from sc2agents.networks.vectors import standardise
 from sc2agents.offline.estimates import estimate
 from sc2agents.offline.sources import Source, open_source
 from sc2agents.offline.validation import Choice, Split, ValidatingRunner
 from sc2agents.optimiser import Optimiser
+from sc2agents.options import DEFAULT
+from sc2agents.registry import suggesting
 from sc2agents.runs.checkpoint import Checkpoint
 from sc2agents.runs.folder import RunFolder
 from sc2agents.training.loop import Run, run_to_end
@@ -33,6 +36,8 @@ _ONLINE_ONLY = (
     "teacher",
     "teacher_steps",
     "eval_episodes",
+    "eval_every",
+    "wrap",
     "actors",
     "games_per_actor",
     "ray",
@@ -65,8 +70,10 @@ def train_offline(
         return _resume(RunFolder(resume), path, given, function, progress)
 
     for name in _ONLINE_ONLY:
-        if given.get(name) is not None:
+        if given.get(name) not in (None, DEFAULT, []):
             raise UsageError(f"{name} is an option of train, not of offline. Leave it out.")
+    if str(given.get("algo")) in METHODS.sources:
+        raise UsageError(f"{given['algo']} learns by playing. Offline, use bc, bcq or dqn.")
     if out is not None:
         RunFolder(out).check_unused()
     source = open_source(path, {"algo": "bcq"} | given, function)
@@ -177,7 +184,7 @@ def _default_steps(source: Source) -> int:
 
 def _prepared(source: Source, folder: RunFolder) -> _OfflineRun:
     """Builds a run, refusing whatever is wrong with it before anything is written."""
-    config, data = source.config, source.data
+    config, data = source.config.with_modules(), source.data
     options = config.learner
     assert isinstance(options, LoggedOptions)
     if config.network.network == "auto":
@@ -189,7 +196,8 @@ def _prepared(source: Source, folder: RunFolder) -> _OfflineRun:
     rows = data.rows_of(split.training)
 
     torch.manual_seed(config.run.seed)
-    with devices.computing_with(1):  # so that the first weights do not depend on the machine
+    # One thread, so that the first weights do not depend on the machine.
+    with devices.computing_with(1), suggesting(source.config.run.modules):
         network = build_network(data.interface, config.network)
     if network.state_size:
         raise UsageError("Offline learning needs a network without memory. Choose another.")

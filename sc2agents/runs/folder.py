@@ -76,7 +76,8 @@ class RunFolder:
 
     def resume_command(self, config: Config) -> str:
         command = "train" if config.run.data is None else f"offline {quoted(config.run.data)}"
-        return f"sc2agents {command} --resume={quoted(self.path)}"
+        imports = [f" --import={quoted(name)}" for name in config.run.modules if name != "__main__"]
+        return f"sc2agents {command} --resume={quoted(self.path)}{''.join(imports)}"
 
     def check_is_run(self) -> None:
         """Refuse a folder that is no run, or whose results a resumed run would overwrite."""

@@ -73,6 +73,14 @@ def test_a_group_is_named_after_what_sets_it_apart(tmp_path):
         assert warning in rows[0]["notes"]
 
 
+def test_algorithms_whose_recipes_took_other_networks_say_so(tmp_path):
+    write_run(tmp_path / "a", 2, algo="ppo", network="relations")
+    write_run(tmp_path / "b", 1, network="compact", scored={"cut": 3})
+    ppo, a2c = csv_rows(tmp_path, folder=tmp_path)
+    assert (ppo["agent"], a2c["agent"]) == ("ppo network=relations", "a2c network=compact")
+    assert "cut 3 of its scored episodes" in a2c["notes"]
+
+
 def test_scores_across_maps_are_normalised(tmp_path):
     write_seeds(tmp_path, [28, 28], env="MoveToBeacon")  # the grandmaster's
     write_seeds(tmp_path, [97, 97], env="CollectMineralShards")  # halfway from 17 to 177

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from sc2agents.errors import RunFailed
     from sc2agents.evaluation import Result, evaluate
     from sc2agents.methods import register_algorithm
+    from sc2agents.networks import register_network
     from sc2agents.offline.training import train_offline
     from sc2agents.replay.exporting import export
     from sc2agents.replay.recording import record
@@ -36,6 +37,7 @@ __all__ = [
     "load",
     "record",
     "register_algorithm",
+    "register_network",
     "register_wrapper",
     "train",
     "train_offline",
@@ -58,6 +60,7 @@ _HOMES = {
     "load": "sc2agents.agents",
     "record": "sc2agents.replay.recording",
     "register_algorithm": "sc2agents.methods",
+    "register_network": "sc2agents.networks",
     "register_wrapper": "sc2agents.envs.wrappers",
     "train": "sc2agents.training.trainer",
     "train_offline": "sc2agents.offline.training",

@@ -1,31 +1,56 @@
 """Networks, by name."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
+from typing import TypeVar
 
 import torch
 
 from sc2agents.envs.interface import Interface
 from sc2agents.networks.body import Body, NetworkOptions, list_network
 from sc2agents.networks.compact import Compact
+from sc2agents.networks.custom import Custom, MakeModule
 from sc2agents.networks.mlp import MLP
 from sc2agents.networks.network import Network
 from sc2agents.networks.paper import AtariNet, FullyConv
 from sc2agents.networks.relations import RelationNet
 from sc2agents.networks.units import UnitNet
-from sc2gym.errors import check_choice
+from sc2agents.registry import Registry
+from sc2gym.errors import UsageError, check_choice
 
-BODIES: dict[str, Callable[[Interface, NetworkOptions], Body]] = {
-    "compact": Compact,
-    "mlp": MLP,
-    "units": UnitNet,
-    "relations": RelationNet,
-    "objects": RelationNet,
-    "atari": AtariNet,
-    "fullyconv": FullyConv,
-    "fullyconv_lstm": FullyConv,
-}
+MakeT = TypeVar("MakeT", bound=MakeModule)
+BODIES: Registry[Callable[[Interface, NetworkOptions], Body]] = Registry(
+    "network",
+    {
+        "compact": Compact,
+        "mlp": MLP,
+        "units": UnitNet,
+        "relations": RelationNet,
+        "objects": RelationNet,
+        "atari": AtariNet,
+        "fullyconv": FullyConv,
+        "fullyconv_lstm": FullyConv,
+    },
+)
 UNIT_NETWORKS = ("units", "relations")  # those that read the unit list
+
+
+def register_network(name: str) -> Callable[[MakeT], MakeT]:
+    """Decorates an `nn.Module` that is made as `Module(channels, **network_options)`, and maps
+    planes [B, channels, H, W] to features [B, F, H, W] or [B, F]."""
+    BODIES.check_name(name)
+
+    def register(make: MakeT) -> MakeT:
+        if isinstance(make, torch.nn.Module) or not callable(make):
+            raise UsageError(
+                f"Give the network's class, not an instance of {type(make).__name__}: it is made "
+                "for each picture, with the number of planes. Its arguments go in network_options."
+            )
+        BODIES.add(name, functools.partial(Custom, make), source=make)
+        return make
+
+    return register
 
 
 def default_network(interface: Interface) -> str:
@@ -45,6 +70,10 @@ def build_network(interface: Interface, options: NetworkOptions) -> Network:
     """A new network on the CPU. Inputs that do not suit it are refused here, in words."""
     name = default_network(interface) if options.network == "auto" else options.network
     check_choice("network", name, BODIES)
+    if options.network_options and name not in BODIES.sources:
+        raise UsageError(f"network_options are for a network that you register, not for {name}.")
     interface = as_read_by(interface, options)
     network = Network(interface, BODIES[name](interface, options), options)
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
+    if network.body.is_channels_last:
+        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network

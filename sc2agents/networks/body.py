@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple, TypeVar
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 from torch import Tensor, nn
 
 from sc2agents.distributions import Distribution
@@ -25,6 +25,7 @@ class NetworkOptions(Options):
     recurrent: bool = False  # an LSTM over the summary
     ignored_units: Names = ()  # types that the relations and objects networks do not see
     suitable_targets: bool = True  # whether those two click only the units that suit a function
+    network_options: dict[str, JsonValue] = {}  # for a registered network  # noqa: RUF012
 
 
 class Encoding(NamedTuple):
@@ -42,6 +43,7 @@ class Body(nn.Module):
     conditions_on_function = True
     scores_every_pixel = True  # which action values need
     is_convolution_heavy = False
+    is_channels_last = True  # in memory, where convolutions are faster so
 
     def forward(self, inputs: Inputs, state: Tensor, first: Tensor) -> Encoding:
         raise TypeError(f"{type(self).__name__} must define forward.")

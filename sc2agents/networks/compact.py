@@ -21,7 +21,7 @@ from sc2agents.networks.body import (
     pointing_heads,
     refuse_unread,
 )
-from sc2agents.networks.planes import Planes, Sparse
+from sc2agents.networks.planes import Planes, Sparse, fitting_views
 from sc2agents.networks.vectors import Vectors
 from sc2agents.rollout import Inputs
 from sc2gym.errors import UsageError
@@ -185,15 +185,10 @@ class MaybePixelHead(nn.Module):
 
     def __init__(self, size: int, planes: Planes, options: NetworkOptions) -> None:
         super().__init__()
-        self.views = self.fitting_views(size, planes)
+        self.views = fitting_views(size, planes)
         self.plain = initialised(nn.Linear(options.hidden_size, size), 0.01)
         channels = len(self.views) * planes.channels
         self.attraction = initialised(nn.Linear(options.hidden_size, channels), 0.001)
-
-    @staticmethod
-    def fitting_views(size: int, planes: Planes) -> list[str]:
-        sizes = {"hw": planes.height * planes.width, "h": planes.height, "w": planes.width}
-        return [axes for axes in sizes if sizes[axes] == size]
 
     def forward(self, surface: Surface, query: Tensor) -> Tensor:
         views = [torch.einsum(f"bchw->bc{axes}", surface.planes).flatten(2) for axes in self.views]
@@ -229,7 +224,7 @@ class Compact(Body):
         )
         if self.sources[0].kind == "image" and not interface.functions:
             for head in interface.heads:
-                if not head.side and MaybePixelHead.fitting_views(head.size, towers[0].planes):
+                if not head.side and fitting_views(head.size, towers[0].planes):
                     self.pixel_heads[head.name] = MaybePixelHead(
                         head.size, towers[0].planes, options
                     )

@@ -16,6 +16,7 @@ from sc2agents.envs.unit_classes import TYPE_CLASSES, classes_of
 from sc2gym import spec
 
 _LARGEST_VALUE = 10_000  # a mineral field's hit points
+_FILL_BELOW = 0.1  # under this share of lit entries, writing only those is the faster
 
 
 class Sparse(NamedTuple):
@@ -77,6 +78,14 @@ class Planes(nn.Module):
         planes.scatter_(3, self.channel[rows, values], self.magnitude[rows, values])
         return planes.permute(0, 3, 1, 2)
 
+    def contiguous(self, raw: Tensor) -> Tensor:
+        """The same planes in torch's usual order in memory, for code that is not ours."""
+        if (lit := self.sparse(raw, _FILL_BELOW)) is None:
+            return self(raw).contiguous()  # type: ignore[no-any-return]
+        planes = torch.zeros(len(raw), self.channels, self.height * self.width)
+        planes[lit.sample, lit.channel, lit.pixel] = lit.magnitude
+        return planes.unflatten(2, (self.height, self.width))
+
     def sparse(self, raw: Tensor, densest: float) -> Sparse | None:
         """The same planes as a list, if they are layers on the CPU and no denser than `densest`.
 
@@ -96,3 +105,9 @@ class Planes(nn.Module):
             self.magnitude.numpy()[layer, value],
         )
         return Sparse(*map(torch.from_numpy, (sample, channel, pixel, magnitude)))
+
+
+def fitting_views(size: int, planes: Planes) -> list[str]:
+    """Whether there are `size` pixels ("hw"), rows ("h") or columns ("w")."""
+    sizes = {"hw": planes.height * planes.width, "h": planes.height, "w": planes.width}
+    return [axes for axes in sizes if sizes[axes] == size]

@@ -39,10 +39,11 @@ def pack(tensors: Sequence[Tensor]) -> Array:
 
 def unpack(packed: Array, tensors: Sequence[Tensor]) -> None:
     """The inverse of `pack`, into CPU tensors of the same shapes and types."""
-    parts = np.split(packed, np.cumsum([tensor.nbytes for tensor in tensors])[:-1])
-    for part, tensor in zip(parts, tensors, strict=True):
+    start = 0
+    for tensor in tensors:
         target = tensor.detach().numpy()
-        target[...] = part.view(target.dtype).reshape(target.shape)
+        target[...] = np.ndarray(target.shape, target.dtype, packed.data, start)
+        start += target.nbytes
 
 
 class Player:
@@ -56,13 +57,17 @@ class Player:
         self.decider, self.rollout = Decider(network, plan.seed), plan.empty_rollout()
         self.collector = Collector(plan, on_step)
 
-    def play(self, weights: Array, version: int, epsilon: float | None) -> Array:
+    def play(self, weights: Array, version: int, epsilon: float | None, count: int) -> Array:
+        """`count` rollouts, played one after another and sent side by side."""
         unpack(weights, self.decider.network.weights())
         self.decider.epsilon = epsilon
         self.rollout.version.fill_(version)
         with devices.computing_with(threads=1):
-            self.collector.fill(self.rollout, self.decider)
-        return pack(self.rollout.tensors())
+            played = [
+                self.collector.fill(self.rollout, self.decider).map(torch.clone)
+                for _ in range(count)
+            ]
+        return pack(Rollout.join(played).tensors())
 
     def close(self) -> None:
         self.collector.close()
@@ -90,12 +95,21 @@ class RayActors:
     """A lost actor is replaced as soon as a CPU is free, and done without until then."""
 
     def __init__(
-        self, network: Network, plan: Plan, count: int, timeout: float, in_step: bool
+        self,
+        network: Network,
+        plan: Plan,
+        count: int,
+        timeout: float,
+        in_step: bool,
+        rollouts_per_call: int = 1,
     ) -> None:
+        self.rollouts_per_call = rollouts_per_call
         self.network, self.timeout, self.in_step = network, timeout, in_step
         build = functools.partial(Player, plan, network.copy_for_cpu())
         self.build = ray.put(tasks.pickled(build))
-        self.rollouts = [plan.empty_rollout() for _ in range(count)]
+        self.rollouts = [
+            Rollout.join([plan.empty_rollout()] * rollouts_per_call) for _ in range(count)
+        ]
         self.losses = Losses()
         self.publish(0)
         self.actors = [_new_actor(life=0) for _ in range(count)]
@@ -122,8 +136,8 @@ class RayActors:
             if actor.stage == "idle":
                 if self.weights is None:
                     self.weights = ray.put(pack(self.network.weights()))
-                call = actor.handle.play.remote(self.weights, self.version, epsilon)
-                actor.enter("playing", call)
+                request = self.weights, self.version, epsilon, self.rollouts_per_call
+                actor.enter("playing", actor.handle.play.remote(*request))
 
     def gather(self) -> list[tuple[int, Rollout]]:
         calls = [actor.call for actor in self.actors if actor.call is not None]

@@ -6,11 +6,11 @@ import pickle
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-import cloudpickle
 import ray
 from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from sc2agents import registry
 from sc2agents.errors import Diverged, RunFailed
 from sc2gym.errors import UsageError
 from sc2gym.version import VERSION
@@ -89,14 +89,14 @@ def agreed(function: Callable[[], T], what: str) -> T:
 def on_any_node(function: Callable[[], T]) -> T:
     job = pickled(function)
     for node in nodes():
-        with contextlib.suppress(RayError), naming(node.name):
+        with _unless_lost(node):
             return ray.get(_submit(node, _unpickle_and_call, job))
     raise RunFailed("No node of the Ray cluster is left to play on.")
 
 
 def pickled(job: Any) -> bytes:
     try:
-        return cloudpickle.dumps(job)
+        return registry.pickled(job)
     except Exception as error:
         raise UsageError(
             f"The environment cannot be sent to Ray's nodes: {error}. Make everything it needs "
@@ -118,6 +118,18 @@ def naming(node: str) -> Iterator[None]:
         raise
 
 
+@contextlib.contextmanager
+def _unless_lost(node: Node) -> Iterator[None]:
+    """Passes over a node that has just been lost, but not over an error that the call raised."""
+    try:
+        with naming(node.name):
+            yield
+    except RayTaskError:  # which is a RayError too
+        raise
+    except RayError:
+        pass
+
+
 def _unpickle_and_call(job: bytes) -> Any:
     """If Ray unpickled the job, a module that the node lacks would come back as a system error."""
     return pickle.loads(job)()
@@ -136,11 +148,5 @@ def _on_each_node(function: Callable[..., T], *arguments: Any) -> Iterator[tuple
     while asked:
         [call], _ = ray.wait(list(asked))
         node = asked.pop(call)
-        try:
-            with naming(node.name):
-                answer = ray.get(call)
-        except RayTaskError:
-            raise
-        except RayError:  # the node has just been lost
-            continue
-        yield node, answer
+        with _unless_lost(node):
+            yield node, ray.get(call)

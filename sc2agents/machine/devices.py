@@ -2,25 +2,33 @@
 
 import contextlib
 import ctypes
+import importlib.util
 import logging
 import os
-import platform
 import re
 import shutil
+import sys
+import warnings
 from collections.abc import Iterator
 
 import torch
 
 from sc2agents.networks.network import Network
+from sc2agents.rollout import Rollout
 from sc2gym.errors import UsageError, unknown
 
 _log = logging.getLogger(__name__)
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+_LEAST_GPU_WORK = 2**20  # bytes of activations in one pass
 
 
 def find_device(name: str) -> torch.device:
+    """`auto` is the GPU if there is one that works. One that was asked for by name has to work."""
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        problem = gpu_problem() if torch.cuda.is_available() else ""
+        if problem:
+            _log.warning("Using the CPU, since %s", problem)
+        return torch.device("cuda" if problem is None else "cpu")
     if not re.fullmatch(r"cpu|cuda(:\d{1,2})?", name):
         raise unknown("device", name, ["auto", "cpu", "cuda"])
     device = torch.device(name)
@@ -29,7 +37,51 @@ def find_device(name: str) -> torch.device:
             f"There is no device {name}: torch {torch.__version__} finds "
             f"{torch.cuda.device_count()} GPUs. Use --device=cpu, or install a CUDA build of torch."
         )
+    if device.type == "cuda" and (problem := gpu_problem(name)):
+        raise UsageError(f"Use --device=cpu, or another build of torch, since {problem}")
     return device
+
+
+def device_for(name: str, network: Network, batch: int) -> torch.device:
+    """As `find_device`, but `auto` leaves small work on the CPU, which finishes each operation in
+    less time than a GPU takes to start it. `batch` is the observations in the smallest pass."""
+    has_choice = name == "auto" and torch.cuda.is_available()
+    is_small = has_choice and batch * activation_bytes(network) < _LEAST_GPU_WORK
+    return find_device("cpu" if is_small else name)
+
+
+def gpu_problem(name: str = "cuda") -> str | None:
+    """Why this GPU cannot be used, in one line; None if it computes a small product.
+
+    `torch.cuda.is_available` only counts devices, those too old for this build of torch among them.
+    """
+    try:
+        with warnings.catch_warnings(action="ignore"):  # pages of them, about the same thing
+            ones = torch.ones(2, 2, device=name)
+            (ones @ ones).sum().item()
+    except Exception as error:  # torch raises several unrelated types
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        return f"torch {torch.__version__} cannot run on the GPU ({name}): {cause}"
+    return None
+
+
+def activation_bytes(network: Network) -> int:
+    """What each sample adds to a backward pass: twice what autograd saves for it."""
+
+    def saved_bytes(games: int) -> int:
+        sizes = []
+
+        def note(tensor: torch.Tensor) -> None:
+            sizes.append(tensor.nbytes)
+
+        rollout = Rollout.empty(network.interface, 1, games, network.state_size)
+        with torch.autograd.graph.saved_tensors_hooks(note, lambda _: torch.empty(0)):
+            twin.replay(rollout)
+        return sum(sizes)
+
+    twin = network.copy_for_cpu()  # or BatchNorm would learn from these blank observations
+    with torch.random.fork_rng(devices=[]):
+        return 2 * (saved_bytes(3) - saved_bytes(2))
 
 
 def usable_cores() -> int:
@@ -55,8 +107,7 @@ def reuse_freed_memory() -> None:
     It would hand each update's large tensors back to the system, and the next update would take a
     page fault for every 4 KB of them.
     """
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)  # the most that it accepts
         mallopt(_M_TRIM_THRESHOLD, 256 * 2**20)
 
@@ -64,7 +115,8 @@ def reuse_freed_memory() -> None:
 def has_fast_bf16(device: torch.device) -> bool:
     """Without instructions for it, bfloat16 is emulated and slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        with torch.cuda.device(device):  # it answers for the current GPU
+            return torch.cuda.is_bf16_supported(including_emulation=False)
     return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 
@@ -75,7 +127,22 @@ def tune(network: Network, bf16: bool | None, compiled: bool) -> None:
         # The lighter networks gain less, and in float32 they learn alike on every processor.
         bf16 = network.body.is_convolution_heavy and has_fast_bf16(network.device)
     network.bf16 = bf16
-    if compiled and not any(map(shutil.which, ("c++", "g++", "clang++", "cl"))):
-        _log.warning("compile needs a C++ compiler, and none was found. Training without it.")
+    if compiled and (missing := _missing_for_compile(network.device)):
+        _log.warning("compile needs %s, which was not found. Training without it.", missing)
     elif compiled:
         network.body.compile()
+
+
+def _missing_for_compile(device: torch.device) -> str | None:
+    """torch looks for one C++ compiler only. For a GPU it needs Triton, which comes with it on
+    Linux alone, and which builds its launchers in C."""
+    if device.type == "cuda":
+        if (
+            not importlib.util.find_spec("triton")
+            or torch.cuda.get_device_capability(device)[0] < 7
+        ):
+            return "a Triton that supports this GPU"
+        builders = (os.environ.get("CC", "gcc"), "clang", "cl")
+        return None if any(map(shutil.which, builders)) else "a C compiler"
+    compiler = os.environ.get("CXX", {"win32": "cl", "darwin": "clang++"}.get(sys.platform, "g++"))
+    return None if shutil.which(compiler) else f"the C++ compiler {compiler}"

@@ -4,6 +4,8 @@ import collections
 import contextlib
 import dataclasses
 import logging
+import pickle
+import sys
 import time
 import traceback
 from collections.abc import Callable
@@ -11,19 +13,21 @@ from multiprocessing import connection
 from multiprocessing.process import BaseProcess
 from typing import Any, Protocol
 
-import cloudpickle
 import torch
-import torch.multiprocessing  # lets shared tensors travel to a child
 
+from sc2agents import registry
 from sc2agents.errors import Diverged, RunFailed
 from sc2agents.machine.child import SPAWN, start_child
 from sc2agents.machine.devices import computing_with
+from sc2agents.machine.sharing import Parcel, allow_open_files, shared_copies
 from sc2gym.errors import UsageError
 
 POLL_SECONDS = 0.2
 _START_SECONDS = 600  # an actor may have to compile the simulator or launch a game
 _MOST_LOSSES, _LOSS_WINDOW_SECONDS = 3, 600
 _READY = "ready"
+_FILES_PER_ACTOR = 3  # our pipe, and the two by which each process sees the other end
+_MOST_PIPES_ON_WINDOWS = 60  # in one wait; before Python 3.13 it refuses more than 63
 _log = logging.getLogger(__name__)
 
 
@@ -72,10 +76,10 @@ class _Failure:
     fatal: Exception | None = None  # an error that a new actor would only meet again
 
 
-def _serve(build: bytes, index: int, life: int, shared: Any, pipe: Any, heartbeat: Any) -> None:
+def _serve(build: bytes, index: int, life: int, shared: Parcel, pipe: Any, heartbeat: Any) -> None:
     line = Line(pipe, heartbeat)
     try:
-        worker = cloudpickle.loads(build)(index, life, shared, line)
+        worker = pickle.loads(build)(index, life, shared.open(), line)
         with contextlib.closing(worker), computing_with(threads=1):
             pipe.send(_READY)
             while (request := pipe.recv()) is not None:
@@ -111,13 +115,15 @@ class Pool:
         sign of life for `timeout` seconds is taken to have hung.
         """
         try:
-            self._build = cloudpickle.dumps(build)
+            self._build, self._shared = registry.pickled(build), list(map(Parcel, shared))
         except Exception as error:
             raise UsageError(
-                f"The environment cannot be sent to actor processes: {error}. Make everything it "
-                "needs inside the env function, or train with --actors=0."
+                f"The environment or network cannot be sent to actor processes: {error}. Make "
+                "everything it needs inside the env function, or train with --actors=0."
             ) from error
-        self._shared, self._timeout = shared, timeout
+        self._timeout, self._checked_at = timeout, 0.0
+        self._heartbeats = shared_copies([torch.zeros((), dtype=torch.int64)], len(shared))
+        allow_open_files(_FILES_PER_ACTOR * len(shared))
         self.losses = Losses()
         self._actors: list[_Actor] = []
         try:
@@ -156,9 +162,14 @@ class Pool:
 
     def receive(self) -> list[tuple[int, Any]]:
         """(actor, message) pairs, after a short wait at most. A lost actor's requests lapse."""
-        readable = connection.wait([actor.pipe for actor in self._actors], POLL_SECONDS)
+        readable = _readable([actor.pipe for actor in self._actors])
+        # Asking after each silent actor at every message would cost more than the messages do.
+        if is_check_due := time.monotonic() - self._checked_at >= POLL_SECONDS:
+            self._checked_at = time.monotonic()
         messages = []
         for index, actor in enumerate(self._actors):
+            if actor.pipe not in readable and not is_check_due:
+                continue
             message = self._read(actor) if actor.pipe in readable else self._check(actor)
             if isinstance(message, _Failure):
                 self._replace(index, message)
@@ -180,7 +191,7 @@ class Pool:
 
     def _start(self, index: int, life: int) -> _Actor:
         ours, theirs = SPAWN.Pipe()
-        heartbeat = torch.zeros((), dtype=torch.int64).share_memory_()
+        [heartbeat] = self._heartbeats[index]
         with theirs:
             arguments = self._build, index, life, self._shared[index], theirs, heartbeat
             return _Actor(start_child(_serve, *arguments), ours, heartbeat, life)
@@ -197,8 +208,9 @@ class Pool:
         now, beats = time.monotonic(), int(actor.heartbeat)
         if beats != actor.beats or (actor.ready and not actor.pending):
             actor.beats, actor.last_sign = beats, now
-        if not actor.process.is_alive() and not actor.pipe.poll():  # its own child holds the pipe
-            return _died(actor)
+        # Unlike `poll`, `wait` does not raise on Windows when the pipe has just broken.
+        if not actor.process.is_alive() and not connection.wait([actor.pipe], 0):
+            return _died(actor)  # and a child of its own holds the pipe open
         limit = self._timeout if actor.ready else max(self._timeout, _START_SECONDS)
         if now - actor.last_sign > limit:
             return _Failure(f"it hung for {limit:g} s. If it was only slow, raise actor_timeout.")
@@ -210,6 +222,14 @@ class Pool:
         _end(self._actors[index])
         self.losses.record(index, failure.cause)
         self._actors[index] = self._start(index, self._actors[index].life + 1)
+
+
+def _readable(pipes: list[Any]) -> set[Any]:
+    most = _MOST_PIPES_ON_WINDOWS
+    if sys.platform == "win32" and len(pipes) > most:
+        groups = (pipes[start : start + most] for start in range(0, len(pipes), most))
+        return {pipe for group in groups for pipe in connection.wait(group, 0.001)}
+    return set(connection.wait(pipes, POLL_SECONDS))
 
 
 def _died(actor: _Actor) -> _Failure:

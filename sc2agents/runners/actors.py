@@ -1,9 +1,6 @@
 """Many actors and one learner, in step (A2C, PPO) or not (IMPALA)."""
 
-import collections
 from typing import Any, Protocol
-
-import torch
 
 from sc2agents.learner import Learner
 from sc2agents.rollout import Rollout
@@ -77,19 +74,26 @@ class InStepRunner(_ActorRunner):
 class AsynchronousRunner(_ActorRunner):
     """Actors play on while the learner updates, so their policy lags a little behind its own."""
 
-    def __init__(self, learner: Learner[Any], actors: Actors, rollouts_per_update: int) -> None:
+    def __init__(self, learner: Learner[Any], actors: Actors, games: int, backlog: int = 1) -> None:
+        """An update takes the rollouts of `games` games. Actors are asked for more while fewer
+        than `backlog` updates' worth are left waiting, which bounds the lag."""
         super().__init__(learner, actors)
-        self.batch = rollouts_per_update
-        self.queue: collections.deque[Rollout] = collections.deque()
+        self.games, self.backlog = games, backlog
+        self.queue: list[Rollout] = []
 
     def advance(self, progress: float) -> list[Report]:
-        if len(self.queue) < self.batch:
+        if self._queued_games() < self.games:
             self.actors.request(self.learner.epsilon(progress))
-            self.queue.extend(rollout.map(torch.clone) for _, rollout in self.actors.gather())
-        if len(self.queue) < self.batch:
+            if arrived := [rollout for _, rollout in self.actors.gather()]:
+                self.queue.append(Rollout.join(arrived))  # a copy, which frees the actors' own
+        if self._queued_games() < self.games:
             return []
-        parts = [self.queue.popleft() for _ in range(self.batch)]
-        # Asking only when the queue runs low bounds it, and with it the lag.
-        if len(self.queue) < self.batch:
+        queued = Rollout.join(self.queue) if len(self.queue) > 1 else self.queue[0]
+        rest = queued.map(lambda tensor: tensor[:, self.games :])
+        self.queue = [rest] if rest.live.numel() else []
+        if self._queued_games() < self.backlog * self.games:
             self.actors.request(self.learner.epsilon(progress))
-        return self.learn(Rollout.join(parts) if self.batch > 1 else parts[0], progress)
+        return self.learn(queued.map(lambda tensor: tensor[:, : self.games].contiguous()), progress)
+
+    def _queued_games(self) -> int:
+        return sum(rollout.live.shape[1] for rollout in self.queue)

@@ -3,12 +3,13 @@
 import copy
 import dataclasses
 import functools
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
 from sc2agents.machine.pool import Line, Pool
-from sc2agents.machine.sharing import copy_weights, share
+from sc2agents.machine.sharing import copy_weights, share, shared_copies
 from sc2agents.networks.network import Network
 from sc2agents.rollout import Inputs, Rollout
 from sc2agents.runners.collector import Collector, Decider, Decision, Plan
@@ -58,6 +59,11 @@ class ActorWorker:
         self.collector.close()
 
 
+def _shared_rollouts(plan: Plan, count: int) -> list[Rollout]:
+    empty = plan.empty_rollout()
+    return [empty.with_tensors(iter(tensors)) for tensors in shared_copies(empty.tensors(), count)]
+
+
 class ProcessActors:
     def __init__(
         self,
@@ -74,19 +80,14 @@ class ProcessActors:
         self.decider = Decider(network, plan.seed)
         self.version = torch.zeros((), dtype=torch.int64)
         self.weights = None if learner_decides else network.copy_for_cpu()
-        one_step = dataclasses.replace(plan, unroll=1)
+        questions: Sequence[Rollout | None] = [None] * count
+        if learner_decides:
+            questions = _shared_rollouts(dataclasses.replace(plan, unroll=1), count)
         self.slots = [
-            Slot(
-                plan.empty_rollout(),
-                self.version,
-                self.weights,
-                one_step.empty_rollout() if learner_decides else None,
-            )
-            for _ in range(count)
+            Slot(rollout, self.version, self.weights, question)
+            for rollout, question in zip(_shared_rollouts(plan, count), questions, strict=True)
         ]
-        rollouts = [part for s in self.slots for part in (s.rollout, s.question) if part]
-        share([self.version, *(tensor for part in rollouts for tensor in part.tensors())])
-        share(self.weights.weights() if self.weights else [])
+        share([self.version, *(self.weights.weights() if self.weights else [])])
         self.asking: set[int] = set()
         self.pool = Pool(functools.partial(ActorWorker, plan), self.slots, timeout)
 

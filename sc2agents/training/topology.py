@@ -25,7 +25,10 @@ from sc2gym.errors import UsageError
 from sc2gym.games import check_memory
 
 _ACTOR_BYTES = 300 * 2**20  # a process that has imported torch
+_CUDA_BYTES = 600 * 2**20  # that a process holds on a GPU before its first tensor
+_COPIES_OF_WEIGHTS = 6  # with gradients, two moments, and Muon's products or DQN's target
 _MOST_DEFAULT_ACTORS = 8
+_MOST_CALLS_PER_UPDATE = 16  # each costs Ray's driver more than learning from a short rollout does
 T = TypeVar("T")
 
 
@@ -71,7 +74,7 @@ class Topology:
                 "A3C runs on the CPU, where its workers share one set of weights without locks. "
                 "For a GPU learner with parallel actors, use --algo=impala or --algo=a2c."
             )
-        device = devices.find_device("cpu" if runner == "hogwild" else machine.device)
+        device = devices.find_device("cpu" if machine.device == "auto" else machine.device)
 
         actors = machine.actors
         if machine.ray is not None:
@@ -81,7 +84,8 @@ class Topology:
 
             actors = default_game_count()
         elif actors is None:
-            by_runner = {"in_step": 0, "hogwild": cores, "asynchronous": max(cores // 2, 1)}
+            # Actors in step would wait for every update, which is slower than having none.
+            by_runner = {"in_step": 0, "hogwild": cores, "asynchronous": cores // 2}
             actors = min(by_runner[runner], _MOST_DEFAULT_ACTORS)
         if actors == 0 and runner == "hogwild":
             raise UsageError("A3C needs --actors=1 or more. In a single process, it is A2C.")
@@ -108,12 +112,30 @@ class Topology:
 
         return tasks.on_any_node(function)
 
-    def check_memory(self, network: Network, unroll: int) -> None:
+    def __str__(self) -> str:
+        if self.actors:
+            return f"Actors: {self.actors:,}, each with {self.games_per_actor:,} of the games"
+        why = ", since they would stand idle during each update" if self.runner == "in_step" else ""
+        return f"Actors: none{why}"
+
+    @property
+    def games_per_update(self) -> int:
+        return self.games_per_actor * self.rollouts_per_update
+
+    def for_network(self, network: Network, config: Config) -> "Topology":
+        """With `auto` settled, which until the network is known stands for the CPU."""
+        topology = self
+        if config.machine.device == "auto" and self.runner != "hogwild":
+            device = devices.device_for("auto", network, self.games_per_update)
+            topology = dataclasses.replace(self, device=device)
+        topology._check_memory(network, config.learner.unroll)
+        return topology
+
+    def _check_memory(self, network: Network, unroll: int) -> None:
         """Refuse a batch that would not fit, judging by one step through the network."""
-        step = Rollout.empty(network.interface, 1, 1, network.state_size)
-        stored = sum(tensor.nbytes for tensor in step.tensors())
+        stored = _step_bytes(network)
         learners = self.actors if self.runner == "hogwild" else 1
-        learned = _activation_bytes(network) if self.device.type == "cpu" else 0
+        learned = devices.activation_bytes(network) if self.device.type == "cpu" else 0
         steps = self.games_per_actor * unroll
         check_memory(
             steps * (max(self.actors, 1) * stored + learners * self.rollouts_per_update * learned)
@@ -133,6 +155,7 @@ class Topology:
         suits_gpu = self.device.type == "cuda" and network.body.is_convolution_heavy
         learner_decides = inference == "learner" or (inference == "auto" and suits_gpu)
         actors: Actors
+        per_call = 1  # rollouts that an actor plays before it reports
         if self.ray is None:
             actors = ProcessActors(
                 network, plan, self.actors, self.timeout, learner_decides, in_step
@@ -140,10 +163,12 @@ class Topology:
         else:
             from sc2agents.cluster.actors import RayActors
 
-            actors = RayActors(network, plan, self.actors, self.timeout, in_step)
+            if not in_step:
+                per_call = math.ceil(self.rollouts_per_update / _MOST_CALLS_PER_UPDATE)
+            actors = RayActors(network, plan, self.actors, self.timeout, in_step, per_call)
         if in_step:
             return InStepRunner(learner, actors)
-        return AsynchronousRunner(learner, actors, self.rollouts_per_update)
+        return AsynchronousRunner(learner, actors, self.games_per_update, backlog=per_call)
 
 
 def _ray_actors(asked: int | None, is_real: bool, address: str) -> int:
@@ -166,18 +191,20 @@ def _ray_actors(asked: int | None, is_real: bool, address: str) -> int:
     )
 
 
-def _activation_bytes(network: Network) -> int:
-    """What each sample adds to a backward pass: twice what autograd saves for it."""
+def gpu_bytes(config: Config, network: Network) -> int:
+    """Roughly what a run will hold on its GPU, or 0 if it will not take one."""
+    topology = Topology.of(config).for_network(network, config)
+    if topology.device.type == "cpu":
+        return 0
+    options = config.learner
+    steps = topology.games_per_update * (options.unroll + 1)
+    learned = getattr(options, "batch_size", steps // getattr(options, "minibatches", 1))
+    weights = sum(tensor.nbytes for tensor in network.weights())
+    rollouts = 2 * steps * _step_bytes(network)  # as they were uploaded, and joined
+    activations = learned * devices.activation_bytes(network)
+    return _CUDA_BYTES + _COPIES_OF_WEIGHTS * weights + rollouts + activations
 
-    def saved_bytes(games: int) -> int:
-        sizes = []
 
-        def note(tensor: torch.Tensor) -> None:
-            sizes.append(tensor.nbytes)
-
-        rollout = Rollout.empty(network.interface, 1, games, network.state_size)
-        with torch.autograd.graph.saved_tensors_hooks(note, lambda _: torch.empty(0)):
-            network.replay(rollout)
-        return sum(sizes)
-
-    return 2 * (saved_bytes(2) - saved_bytes(1))
+def _step_bytes(network: Network) -> int:
+    step = Rollout.empty(network.interface, 1, 1, network.state_size)
+    return sum(tensor.nbytes for tensor in step.tensors())

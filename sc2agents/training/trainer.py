@@ -163,7 +163,7 @@ class Trainer:
         # One thread, so that the first weights do not depend on the machine.
         with devices.computing_with(1), suggesting(noted):
             network = build_network(interface, config.network)
-            self.topology.check_memory(network, config.learner.unroll)
+            self.topology = self.topology.for_network(network, config)
         network.to(self.topology.device)
         optimiser = Optimiser(network, config.learner)
         learner = METHODS[config.run.algo].learner(network, optimiser, config.learner)
@@ -198,7 +198,7 @@ class Trainer:
 
     def finish(self, progress: bool, *observers: Observer) -> Agent:
         run, machine = self.run, self.run.config.machine
-        _log.info("%s", _introduction(run))
+        _log.info("%s\n%s", _introduction(run), self.topology)
         run.folder.note_played(self.plan.source)
         devices.tune(run.learner.network, machine.bf16, machine.compile)
         judge = PeriodicEvaluation(run, self.function, self._score)
@@ -228,7 +228,7 @@ class Trainer:
             config,
             learner,
             self.plan,
-            games=topology.games_per_actor * topology.rollouts_per_update,
+            games=topology.games_per_update,
         )
 
     def _wants_final_score(self) -> bool:

@@ -167,6 +167,13 @@ def test_a_run_that_gets_no_cpu_stops_and_can_be_resumed(cluster, tmp_path, monk
     assert agent.train_steps >= 50
 
 
+def test_an_error_in_a_call_is_not_taken_for_a_lost_node(cluster):
+    from sc2agents.cluster import connection, tasks
+
+    with connection.connected(cluster.address), pytest.raises(ZeroDivisionError):
+        tasks.on_any_node(lambda: 1 / 0)
+
+
 def test_packing_keeps_every_type_and_extreme():
     tensors = [
         torch.tensor([True, False, True]),

@@ -1,5 +1,8 @@
 """The GPU path: on CUDA where there is one, and everywhere on torch's stand-ins for a device."""
 
+import contextlib
+import sys
+
 import pytest
 import torch
 from torch.testing import assert_close
@@ -10,6 +13,7 @@ from toys import QUIET, collect, shake, trainer
 import sc2agents
 from sc2agents.machine import devices
 from sc2agents.optimiser import Optimiser
+from sc2agents.training.topology import gpu_bytes
 
 SMALL = {"games": 2, "unroll": 3, "screen_size": 20}
 NETWORKS = [
@@ -76,6 +80,85 @@ def test_without_a_compiler_training_goes_on(tmp_path, monkeypatch, caplog):
     agent = sc2agents.train("CartPole-v1", steps=200, compile=True, out=tmp_path / "run", **QUIET)
     assert agent.train_steps >= 200
     assert "C++ compiler" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("platform", "found", "device", "missing"),
+    [
+        ("win32", "g++", "cpu", "compiler cl"),  # MinGW
+        ("linux", "clang++", "cpu", "compiler g++"),
+        ("darwin", "clang++", "cpu", None),
+        ("win32", "cl", "cuda", "Triton"),
+    ],
+)
+def test_compile_asks_for_the_tools_that_torch_would(monkeypatch, platform, found, device, missing):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", platform)
+        patch.setattr("shutil.which", lambda name: name == found)
+        patch.setitem(sys.modules, "triton", None)
+        patch.delenv("CXX", raising=False)
+        answer = devices._missing_for_compile(torch.device(device))
+    assert missing in answer if missing else answer is None
+
+
+def test_pythons_own_file_is_not_opened_where_there_is_no_glibc(monkeypatch):
+    """That of the Microsoft Store's Python is an alias, which cannot be."""
+    network = trainer("CartPole-v1").run.learner.network
+    with monkeypatch.context() as patch:
+        patch.delattr("os.confstr", raising=False)
+        patch.setattr(sys, "executable", "/an alias")
+        devices.tune(network, bf16=None, compiled=False)
+    assert network.bf16 is False
+
+
+@pytest.fixture
+def listed_gpu(monkeypatch):
+    """torch lists a GPU, and its first operation there fails, as with one that is too old."""
+    ones = torch.ones
+
+    def ones_on_the_cpu(*shape, device=None, **options):
+        if str(device).startswith("cuda"):
+            raise RuntimeError("CUDA error: no kernel image is available\nSearch for it online")
+        return ones(*shape, device=device, **options)
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch, "ones", ones_on_the_cpu)
+
+
+def test_a_gpu_that_torch_cannot_drive_is_passed_over_with_one_line(listed_gpu, caplog):
+    built = trainer("MoveToBeacon", network="fullyconv", screen_size=16, device="auto")
+    assert built.run.learner.network.device.type == "cpu"
+    [line] = caplog.messages
+    assert line.startswith("Using the CPU") and line.endswith("no kernel image is available")
+    with pytest.raises(sc2agents.UsageError, match=r"--device=cpu.*no kernel image"):
+        devices.find_device("cuda")
+
+
+def test_auto_takes_a_gpu_for_large_work_alone(listed_gpu, monkeypatch):
+    monkeypatch.setattr(devices, "gpu_problem", lambda name="cuda": None)
+
+    def needs(env, **options):
+        run = trainer(env, **options).run
+        return gpu_bytes(run.config.changed(device="auto"), run.learner.network)
+
+    large = {"network": "fullyconv", "screen_size": 16}
+    assert needs("CartPole-v1") == needs("MoveToBeacon", algo="a3c", **large) == 0
+    assert 0 < needs("MoveToBeacon", **large) < needs("MoveToBeacon", games=256, **large)
+
+
+def test_bf16_is_asked_of_the_gpu_in_use(monkeypatch):
+    current = [0]
+
+    @contextlib.contextmanager
+    def using(device):
+        current.append(device.index)
+        yield
+        current.pop()
+
+    monkeypatch.setattr(torch.cuda, "device", using)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: current[-1] == 1)
+    assert [devices.has_fast_bf16(torch.device("cuda", index)) for index in (0, 1)] == [False, True]
 
 
 def test_a_missing_gpu_is_refused():

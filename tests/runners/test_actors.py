@@ -2,17 +2,21 @@
 
 import functools
 import os
+import resource
 import signal
 import time
+import types
+from multiprocessing.connection import Connection
 
 import psutil
 import pytest
 import torch
 from torch.testing import assert_close
-from toys import QUIET, Counter, Recall
+from toys import QUIET, Counter, Recall, trainer
 
 import sc2agents
-from sc2agents.machine import pool
+from sc2agents.machine import pool, sharing
+from sc2agents.runners import processes
 from sc2agents.runs.metrics import read_metrics
 
 TINY = QUIET | {"eval_episodes": 0}
@@ -109,3 +113,62 @@ def test_losses_long_ago_are_forgiven(monkeypatch):
         monkeypatch.setattr(time, "monotonic", lambda hour=hour: 3600.0 * hour)
         losses.record(0, "killed")
     assert losses.count == 10
+
+
+@pytest.fixture
+def no_processes(monkeypatch):
+    """Actors that have died before they began, and whose ends of the pipes are still open."""
+    ends = []
+
+    def start_child(serve, *arguments):
+        ends.append(os.dup(arguments[-2].fileno()))
+        methods = dict.fromkeys(("is_alive", "join", "kill"), lambda *_: False)
+        return types.SimpleNamespace(exitcode=1, **methods)
+
+    monkeypatch.setattr(pool, "start_child", start_child)
+    yield
+    for end in ends:
+        os.close(end)
+
+
+def test_shared_memory_holds_no_more_files_for_more_actors(no_processes):
+    built, files = trainer("CartPole-v1"), []
+    for count in (1, 65):
+        before = psutil.Process().num_fds()
+        actors = processes.ProcessActors(
+            built.run.learner.network, built.plan, count, 9, True, True
+        )
+        files.append(psutil.Process().num_fds() - before)
+        actors.close()
+        del actors
+    assert files[1] - files[0] <= 64 * 2  # the two ends of each pipe
+
+
+def test_the_limit_on_open_files_is_raised_or_named():
+    _, hard = limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    try:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (psutil.Process().num_fds() + 5, hard))
+        sharing.share(tensors := [torch.zeros(1) for _ in range(40)])
+        assert all(tensor.is_shared() for tensor in tensors)
+        with pytest.raises(sc2agents.UsageError, match=r"open files.*--actors"):
+            sharing.allow_open_files(2**31)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+def test_on_windows_many_actors_are_heard_and_a_dead_ones_pipe_is_not_polled(
+    no_processes, monkeypatch
+):
+    def poll(pipe, timeout=0):
+        raise BrokenPipeError
+
+    def wait(pipes, timeout, wait=pool.connection.wait):
+        assert len(pipes) <= 63
+        return wait(pipes, timeout)
+
+    actors = pool.Pool(print, [None] * 64, timeout=9)
+    monkeypatch.setattr(Connection, "poll", poll)
+    monkeypatch.setattr(pool.connection, "wait", wait)
+    monkeypatch.setattr(pool, "sys", types.SimpleNamespace(platform="win32"))
+    assert actors.receive() == [] and actors.losses.count == 64
+    actors.close()

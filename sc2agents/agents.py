@@ -11,7 +11,6 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 import torch
-from gymnasium.vector.utils import concatenate, create_empty_array
 
 from sc2agents import pretrained
 from sc2agents.envs.environments import (
@@ -23,6 +22,7 @@ from sc2agents.envs.environments import (
     game_settings,
     import_typed,
 )
+from sc2agents.envs.wrappers import stacked
 from sc2agents.machine import devices
 from sc2agents.networks.network import Output
 from sc2agents.networks.support import Support
@@ -194,6 +194,7 @@ class _Untrained(Agent):
         if self._known is None:
             with self.make_env() as env:
                 self._known = env.observation_space, env.action_space
+        assert self._known is not None
         return self._known
 
 
@@ -212,7 +213,7 @@ class FunctionAgent(_Untrained):
             return self._player(observation)
         actions = [self._player(_row(observation, game)) for game in range(*batch)]
         try:
-            return concatenate(space, actions, create_empty_array(space, *batch))
+            return stacked(space, actions)
         except (TypeError, ValueError, LookupError):
             raise UsageError(
                 f"{self.name} must return one action, as env.action_space.sample() does: here of "

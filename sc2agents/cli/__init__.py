@@ -73,7 +73,7 @@ def _run(name: str, argv: list[str]) -> int:
                 f"{name} takes {command.arguments or 'only flags'}, but got "
                 f"{' '.join(arguments) or 'nothing'}. See: sc2agents {name} --help"
             )
-        with _showing_log(), imported(values["import"].value):
+        with _showing_log(), imported(getattr(values, "import")):
             status = command.run(arguments, values) or 0
         sys.stdout.flush()
         return status

@@ -30,7 +30,7 @@ def given(values: Flags, *names: str) -> dict[str, Any]:
 
 def imports(values: Flags) -> str:
     """The --import flags again, for a command that is suggested next."""
-    return "".join(f" --import={name}" for name in values["import"].value)
+    return "".join(f" --import={name}" for name in getattr(values, "import"))
 
 
 def define_set(values: Flags) -> None:

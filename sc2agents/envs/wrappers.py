@@ -126,7 +126,7 @@ class OnlyGame(gym.Env[Any, Any]):
         return next(iterate(self._envs.observation_space, observations)), _first(info)
 
     def step(self, action: Any) -> Step:
-        actions = concatenate(self.action_space, [action], create_empty_array(self.action_space))
+        actions = stacked(self.action_space, [action])
         observations, rewards, terminated, truncated, info = self._envs.step(actions)
         observation = next(iterate(self._envs.observation_space, observations))
         return observation, float(rewards[0]), bool(terminated[0]), bool(truncated[0]), _first(info)
@@ -136,6 +136,12 @@ class OnlyGame(gym.Env[Any, Any]):
 
     def close(self) -> None:
         self._envs.close()
+
+
+def stacked(space: gym.Space[Any], items: Sequence[Any]) -> Any:
+    """Items of `space` as one batch."""
+    batch: Any = create_empty_array(space, len(items))
+    return concatenate(space, items, batch)
 
 
 def _first(info: dict[str, Any]) -> dict[str, Any]:

@@ -9,14 +9,13 @@ if TYPE_CHECKING:
     from sc2agents.algorithms.dqn import DQN
     from sc2agents.algorithms.impala import Impala
     from sc2agents.algorithms.ppo import PPO
-    from sc2agents.datasets.episodes import Episode
     from sc2agents.envs.wrappers import register_wrapper
     from sc2agents.errors import RunFailed
     from sc2agents.evaluation import Result, evaluate
     from sc2agents.methods import register_algorithm
     from sc2agents.networks import register_network
     from sc2agents.offline.training import train_offline
-    from sc2agents.replay.exporting import export
+    from sc2agents.replay.exporting import Episode, export
     from sc2agents.replay.recording import record
     from sc2agents.training.trainer import train
     from sc2gym import UsageError, __version__
@@ -48,7 +47,7 @@ _HOMES = {
     "A2C": "sc2agents.algorithms.a2c",
     "Agent": "sc2agents.agents",
     "DQN": "sc2agents.algorithms.dqn",
-    "Episode": "sc2agents.datasets.episodes",
+    "Episode": "sc2agents.replay.exporting",
     "Impala": "sc2agents.algorithms.impala",
     "PPO": "sc2agents.algorithms.ppo",
     "Result": "sc2agents.evaluation",

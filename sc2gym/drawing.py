@@ -28,8 +28,9 @@ def draw(
     size: int = SIZE,
     caption: tuple[str, str] = ("", ""),
     clicks: Sequence[Point] = (),
+    has_inset: bool = True,
 ) -> Array:
-    """[size, size, 3] uint8: what the camera covers, with a minimap if there is more to see.
+    """[size, size, 3] uint8: what the camera covers, with an inset minimap if there is more.
 
     `caption` goes in the bottom corners. `clicks` are in screen widths from the top left corner:
     one is a click, and two span a rectangle.
@@ -45,23 +46,44 @@ def draw(
     for unit in units:
         canvas.bars(unit)
     canvas.mark(clicks)
-    if canvas.misses_something():
-        canvas.minimap()
+    if has_inset and canvas.misses_something():
+        inset = minimap(scene, canvas.size // 4, canvas.line)
+        canvas.image.paste(inset, (canvas.size // 40, canvas.size * 11 // 12 - inset.height))
     image = canvas.image.reduce(_OVERSAMPLING)
     pen, margin = ImageDraw.Draw(image), size / 40
     for text, x, anchor in zip(caption, (margin, size - margin), ("ls", "rs"), strict=True):
-        pen.text((x, size - margin), text, sprites.INK, _font(max(size // 28, 9)), anchor)
+        pen.text((x, size - margin), text, sprites.INK, font(max(size // 28, 9)), anchor)
     return np.array(image)
 
 
-def caption_for(scene: Scene, backend: str, score: float) -> tuple[str, str]:
+def minimap(scene: Scene, size: int, line: int = 1) -> Image.Image:
+    """The whole map, `size` pixels along its longer side, with the camera's frame."""
+    height, width = scene.visibility.shape
+    scale = size / max(height, width)
+    image = Image.fromarray(np.clip(scene.visibility, 0, _VISIBLE).astype(np.uint8))
+    image.putpalette(_GROUND)
+    image = image.resize((math.ceil(width * scale), math.ceil(height * scale))).convert("RGB")
+    pen = ImageDraw.Draw(image)
+
+    def square(x: float, y: float, half: float) -> list[float]:
+        return [scale * at for at in (x - half, height - y - half, x + half, height - y + half)]
+
+    for unit in scene.units.tolist():
+        dot = square(unit[U.X], unit[U.Y], max(unit[U.RADIUS], 0.7))
+        pen.rectangle(dot, _team(unit)[sprites.MAIN])
+    pen.rectangle(square(*scene.camera, spec.CAMERA_WIDTH / 2), None, sprites.INK, line)
+    pen.rectangle((0, 0, image.width - 1, image.height - 1), None, sprites.GRID, line)
+    return image
+
+
+def caption_for(scene: Scene, backend: str, score: float | None) -> tuple[str, str]:
     """The game's clock, and the score with whose it is."""
     minutes, seconds = divmod(scene.game_loop // spec.LOOPS_PER_SECOND, 60)
-    return f"{minutes}:{seconds:02}", f"score {score:g} ({backend})"
+    return f"{minutes}:{seconds:02}", backend if score is None else f"score {score:g} ({backend})"
 
 
 @functools.cache
-def _font(size: int) -> Any:
+def font(size: int) -> Any:
     return ImageFont.load_default(size)
 
 
@@ -159,22 +181,6 @@ class _Canvas:
         rows, columns = np.nonzero(self.fog)
         x, y = self.pixel(columns + 0.5, len(self.fog) - rows - 0.5)  # type: ignore[arg-type]
         return bool(np.any((x < 0) | (x > self.size) | (y < 0) | (y > self.size)))
-
-    def minimap(self) -> None:
-        height, width = self.fog.shape
-        scale = self.size / 4 / max(height, width)
-        image = Image.fromarray(self.fog)
-        image.putpalette(_GROUND)
-        image = image.resize((math.ceil(width * scale), math.ceil(height * scale))).convert("RGB")
-        pen = ImageDraw.Draw(image)
-        for unit in self.scene.units.tolist():
-            x, y = unit[U.X] * scale, (height - unit[U.Y]) * scale
-            half = max(unit[U.RADIUS], 0.7) * scale
-            pen.rectangle((x - half, y - half, x + half, y + half), _team(unit)[sprites.MAIN])
-        x, y, side = self.left * scale, (height - self.top) * scale, spec.CAMERA_WIDTH * scale
-        pen.rectangle((x, y, x + side, y + side), None, sprites.INK, self.line)
-        pen.rectangle((0, 0, image.width - 1, image.height - 1), None, sprites.GRID, self.line)
-        self.image.paste(image, (self.size // 40, self.size * 11 // 12 - image.height))
 
 
 def _team(unit: Row) -> sprites.Tones:

@@ -73,6 +73,10 @@ class _GameAccess:
         """All that the player may see, whatever is observed."""
         return self._games.batch.scene(self._checked(game))
 
+    def observation(self, game: int = 0) -> Observation:
+        """What the game shows now, before any wrapper."""
+        return _row(self._games.observe(np.array([self._checked(game)])), 0)
+
     def score(self, game: int = 0) -> float:
         """The map's own score so far in this episode."""
         return float(self._games.scores[self._checked(game)])

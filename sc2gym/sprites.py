@@ -9,8 +9,8 @@ Outline = tuple[tuple[float, float], ...]  # in unit radii; x points the way the
 Tones = tuple[str, str, str]
 DARK, MAIN, LIGHT = range(3)
 
-GROUND = ("#0b0e13", "#1a2029", "#2c3540")  # hidden, seen before, visible
-GRID = "#35404d"
+GROUND = ("#0b0e13", "#222a35", "#35404e")  # hidden, seen before, visible
+GRID = "#3f4b5b"
 INK = "#eef2f6"
 GOOD, WORRYING, BAD = "#6ee07a", "#f2c94c", "#ff5d52"
 # Blue against orange, which colour-blind people can also tell apart.

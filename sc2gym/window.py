@@ -12,6 +12,29 @@ SIZE = 640
 _INVISIBLE_DRIVERS = ("offscreen", "dummy")  # what SDL falls back on when there is no display
 
 
+class NoDisplay(RuntimeError):
+    """There is nowhere to put a window."""
+
+
+def open_display(title: str, size: tuple[int, int]) -> Any:
+    """pygame, with its one window open."""
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or SIGTERM only closes the window
+    import pygame
+
+    try:
+        pygame.display.init()
+        driver = pygame.display.get_driver()
+        if driver in _INVISIBLE_DRIVERS and driver != os.environ.get("SDL_VIDEODRIVER"):
+            raise pygame.error("none was found")
+        pygame.display.set_mode(size)
+        pygame.display.set_caption(title)
+    except pygame.error as error:
+        pygame.display.quit()
+        raise NoDisplay(error) from None
+    return pygame
+
+
 class Window:
     """Opens with the first frame. With no display, or once its user closes it, it does nothing."""
 
@@ -46,23 +69,12 @@ class Window:
             self._pygame = None
 
     def _open(self) -> None:
-        os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-        os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or SIGTERM only closes the window
-        import pygame
-
-        self._pygame = pygame
         try:
-            pygame.display.init()
-            driver = pygame.display.get_driver()
-            if driver in _INVISIBLE_DRIVERS and driver != os.environ.get("SDL_VIDEODRIVER"):
-                raise pygame.error("none was found")
-            pygame.display.set_mode((SIZE, SIZE))
-            pygame.display.set_caption(self._title)
-        except pygame.error as error:
-            self._is_dismissed = True
-            self.close()
+            self._pygame = open_display(self._title, (SIZE, SIZE))
+        except NoDisplay as error:
+            self._is_dismissed, self._pygame = True, None
             warnings.warn(
                 f'render_mode="human" needs a display ({error}), so nothing is shown. Use '
-                'render_mode="rgb_array", or `sc2agents record` and `sc2agents replay`.',
+                'render_mode="rgb_array", or `sc2agents watch`.',
                 stacklevel=2,
             )

@@ -12,13 +12,27 @@ from typing import NoReturn
 
 from absl import flags
 
-from sc2agents.cli import compare, doctor, evaluate, listing, offline, record, replay, sweep, train
+from sc2agents.cli import (
+    compare,
+    doctor,
+    evaluate,
+    listing,
+    offline,
+    play,
+    record,
+    replay,
+    sweep,
+    train,
+    watch,
+)
 from sc2agents.cli.command import Command, Flags
 from sc2agents.errors import Interrupted, RunFailed
 
 COMMANDS: dict[str, Command] = {
     "train": train.COMMAND,
     "eval": evaluate.COMMAND,
+    "watch": watch.COMMAND,
+    "play": play.COMMAND,
     "record": record.COMMAND,
     "replay": replay.COMMAND,
     "sweep": sweep.COMMAND,

@@ -18,7 +18,7 @@ import pydantic
 from numpy.lib import format as npy
 from pydantic import JsonValue
 
-from sc2agents.files import check_format, writing
+from sc2agents.files import check_format, replacing
 from sc2gym import spec
 from sc2gym.batch import Array, Scene
 from sc2gym.errors import UsageError
@@ -190,6 +190,14 @@ class Episode:
     def score(self) -> float:
         return float(self["rewards"].sum())
 
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether a minigame was stopped, by its player or by a wrapper, with time on its clock."""
+        minigame = spec.MINIGAMES.get(str((self.meta.settings or {}).get("map_name")))
+        if not minigame or "scene/game_loop" not in self or self["terminated"][-1]:
+            return False
+        return bool(self["scene/game_loop"][-1] < minigame.loops)
+
     def observations(self) -> Any:
         """All T + 1, nested as a vector environment nests a batch."""
         return _nest({part.path: self[name] for name, part in self.meta.observations.items()})
@@ -295,15 +303,3 @@ def episode_paths(path: str | Path) -> list[Path]:
     if found := sorted(file for file in path.glob("*.npz") if not file.name.startswith(".")):
         return found
     raise UsageError(f"{path} holds no .npz episode. Make some with `sc2agents record`.")
-
-
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a path to stream into, which becomes `path` only if the block ends well."""
-    partial = path.with_name(f".partial.{path.name}")  # with the suffix that names its format
-    with writing(path):
-        try:
-            yield partial
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)

@@ -80,7 +80,8 @@ def _copy(episode: Episode, data: Dataset, start: int) -> None:
         steps = np.arange(start, end)
         data.actions[steps[~data.inputs["available"][steps, data.actions[steps, 0]]]] = 0
     # As in online training, an agent that sees the clock knows that nothing follows the deadline.
-    data.terminated[end - 1] = episode["terminated"][-1] or bool(interface.inputs_of("clock"))
+    is_deadline = bool(interface.inputs_of("clock")) and not episode.is_cut_short
+    data.terminated[end - 1] = episode["terminated"][-1] or is_deadline
     if data.probabilities is not None:
         data.probabilities[start:end] = np.exp(episode["log_probs"].astype(float))
     numbers = (array[start : end + 1] for array in (data.rewards, *data.inputs.values()))

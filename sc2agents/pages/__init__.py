@@ -1,5 +1,6 @@
 """The templates of the replay viewer and the report: single files that ask nothing of a network."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,11 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def write_page(path: Path, template: str, **values: Any) -> None:
+def render(template: str, **values: Any) -> Iterator[str]:
     """Streams the page, so a value may be a generator of any length. Text is escaped."""
+    return _TEMPLATES.get_template(template).generate(**values)
+
+
+def write_page(path: Path, template: str, **values: Any) -> None:
     with path.open("w", encoding="utf-8", errors="replace") as file:
-        file.writelines(_TEMPLATES.get_template(template).generate(**values))
+        file.writelines(render(template, **values))

@@ -1,4 +1,4 @@
-"""Turns an episode into one HTML page.
+"""Turns footage into one HTML page.
 
 The steps are packed in chunks, which the page unpacks on demand. A chunk is deflated, and holds:
 
@@ -12,18 +12,19 @@ import itertools
 import json
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
-from sc2agents.datasets.episodes import Episode
-from sc2agents.pages import BACKENDS, write_page
-from sc2agents.replay.calls import describe
-from sc2agents.replay.tracks import HEAT_LEVELS, Inputs, Note, Policy, Tracks, plain
+from sc2agents.pages import BACKENDS
+from sc2agents.replay.footage import Footage
+from sc2agents.replay.overview import Overview
+from sc2agents.replay.rewards import cause_of
+from sc2agents.replay.tracks import Mind, Note, Tracks, plain
 from sc2gym import spec, sprites
 from sc2gym.batch import Array, Scene
 from sc2gym.spec import UnitColumn
 
+TEMPLATE = "viewer/page.html"
 _CHUNK_BYTES, _MOST_CHUNK_STEPS = 2**19, 32
 _UNIT_PRECISION = 64  # rounding to a power of two leaves zero bits, which pack well
 _UNSHOWN = (UnitColumn.SCREEN_X, UnitColumn.SCREEN_Y, UnitColumn.COOLDOWN, UnitColumn.HARVESTERS)
@@ -33,23 +34,22 @@ _PLAYING_SPEED = 1.4  # game seconds in a real one
 _OTHER_STEPS_PER_SECOND = 10
 
 
-def write_html(path: Path, episode: Episode) -> None:
-    packer = _Packer(episode)
-    write_page(
-        path,
-        "viewer/page.html",
-        meta=episode.meta,
-        score=episode.score,
-        backend=BACKENDS.get(episode.meta.backend, episode.meta.backend),
-        chunks=packer.chunks(),
-        facts=packer.facts,
-    )
+def values_for(footage: Footage) -> Note:
+    """What `TEMPLATE` takes."""
+    packer, backend = _Packer(footage), BACKENDS.get(footage.backend, footage.backend)
+    return {
+        "footage": footage,
+        "backend": backend,
+        "chunks": packer.chunks(),
+        "facts": packer.facts,
+    }
 
 
 class _Packer:
-    def __init__(self, episode: Episode) -> None:
-        self.episode, self.inputs, self.policy = episode, Inputs(episode), Policy(episode)
-        self.has_scenes = "scene/units" in episode
+    def __init__(self, footage: Footage) -> None:
+        self.footage, self.overview = footage, Overview(footage.map_name)
+        self.mind = Mind(footage.episode) if footage.episode else None
+        self.refused: list[int] = []
         self._steps = self._read()
         first = next(self._steps)
         self._steps = itertools.chain([first], self._steps)
@@ -67,37 +67,33 @@ class _Packer:
             yield base64.b64encode(zlib.compress(b"".join(parts))).decode()
 
     def _read(self) -> Iterator[tuple[Note, Tracks, bytes]]:
-        scenes = self.episode.scenes() if self.has_scenes else ()
-        for inputs, (note, heat), call, scene in itertools.zip_longest(
-            self.inputs.steps(), self.policy.steps(), self._calls(), scenes
-        ):
-            note, tracks, units = note | call | {"unitCount": 0}, inputs | heat, b""
+        footage = self.footage
+        moments = itertools.pairwise(itertools.chain(footage.moments(), [None]))
+        thoughts = self.mind.steps() if self.mind else itertools.repeat(({}, {}))
+        for step, (moment, following) in enumerate(moments):
+            assert moment is not None
+            (scene, (action, details, clicks), refusal, stock), units = moment, b""
+            note, tracks = map(dict, next(thoughts))
+            note |= {"action": action, "details": details, "clicks": clicks, "refusal": refusal}
+            if refusal:
+                self.refused.append(step)
             if scene:
-                note |= {"camera": scene.camera, "loop": scene.game_loop}
+                self.overview.add(step, scene)
+                note |= {"camera": scene.camera, "loop": scene.game_loop, "stock": stock}
                 note["unitCount"], units = len(scene.units), _unit_table(scene).tobytes()
                 tracks["visibility"] = scene.visibility.astype(np.uint8)
+            if scene and following and following.scene:
+                reward = float(footage.rewards[step])
+                note["cause"] = cause_of(reward, footage.map_name, scene, following.scene)
             yield note, tracks, units
-
-    def _calls(self) -> Iterator[Note]:
-        episode = self.episode
-        refusals = episode.rows("rejections") if "rejections" in episode else ()
-        for action, refusal in itertools.zip_longest(episode.rows("actions"), refusals):
-            name, details, clicks = describe(action, episode.meta)
-            refusal = bytes(refusal or b"").decode(errors="replace")
-            yield {"action": name, "details": details, "clicks": clicks, "refusal": refusal}
-        reasons = ("The army is lost.", "The clock ran out.")
-        reasons = reasons if self.has_scenes else ("Terminated.", "Truncated.")
-        reason = reasons[not episode["terminated"][-1]]
-        yield {"action": "The episode is over", "details": [reason], "clicks": {}}
 
     def facts(self) -> Note:
         """What holds for the whole episode. Call it after the last chunk."""
-        episode, settings = self.episode, self.episode.meta.settings
-        series = {"rewards": "rewards", "values": "values", "logProbs": "log_probs"}
+        footage = self.footage
         return {
-            "steps": episode.steps,
-            "stepsPerSecond": _PLAYING_SPEED * spec.LOOPS_PER_SECOND / settings["step_mul"]
-            if settings
+            "steps": len(footage.rewards),
+            "stepsPerSecond": _PLAYING_SPEED * spec.LOOPS_PER_SECOND / footage.step_mul
+            if footage.step_mul
             else _OTHER_STEPS_PER_SECOND,
             "chunkSteps": self.chunk_steps,
             "stepBytes": self.step_bytes,
@@ -106,13 +102,11 @@ class _Packer:
                 for name, track in self.tracks.items()
             ],
             "columns": [*(column.name.lower() for column in _COLUMNS), "id"],
-            "map": episode.shape("scene/visibility")[1:] if self.has_scenes else None,
-            "choices": self.policy.title,
-            "hasActionValues": self.policy.has_action_values,
-            "heatLevels": HEAT_LEVELS,
             "look": _look(),
-            **{key: plain(episode[name]) for key, name in series.items() if name in episode},
-            **self.inputs.facts(),
+            "rewards": plain(footage.rewards) if footage.is_scored else None,
+            "refused": self.refused,
+            **self.overview.facts(),
+            **(self.mind.facts() if self.mind else {}),
         }
 
 

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import operator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,24 +12,25 @@ import gymnasium as gym
 import numpy as np
 from tqdm import tqdm
 
-from sc2agents.agents import Agent, TrainedAgent
+from sc2agents.agents import Agent, Player, TrainedAgent
 from sc2agents.datasets.episodes import MAX_STEPS, EpisodeWriter, Meta, Part
 from sc2agents.envs.environments import EnvFunction, VectorEnv, backend_of, game_settings, innermost
 from sc2agents.envs.spaces import leaves_of
+from sc2agents.envs.wrappers import own_rewards
 from sc2agents.errors import RunFailed
 from sc2agents.evaluation import MAX_EPISODES, MOST_FAULTS_IN_A_ROW, prepared
 from sc2agents.files import writing
 from sc2agents.replay import thoughts
 from sc2agents.runners.collector import faults_in
 from sc2gym.errors import UsageError, check_integer
-from sc2gym.spaces import FeatureLayers, FunctionCalls, Pixel, Point
+from sc2gym.spaces import FeatureLayers, FunctionCalls, ObjectList, Pixel, Point
 from sc2gym.version import VERSION
 
 _ACTION_FORMS: dict[type, Any] = {FunctionCalls: "function", Pixel: "pixel", Point: "point"}
 
 
 def record(
-    agent: Agent | str | Path,
+    agent: Agent | str | Path | Player,
     out: str | Path,
     episodes: int = 1,
     seed: int = 0,
@@ -40,14 +42,12 @@ def record(
 ) -> list[Path]:
     """Play `episodes` episodes into the folder `out`, and return their files.
 
-    They have the seeds `seed`, `seed + 1` and so on, and are named after them.
+    `agent` may be anything that `load` takes, such as a function from observation to action.
+    The episodes have the seeds `seed`, `seed + 1` and so on, and are named after them.
     """
     episodes = check_integer("episodes", episodes, 1, MAX_EPISODES)
     seed = check_integer("seed", seed, 0, 2**63 - 1)
-    paths = {
-        number: Path(out).expanduser() / f"episode_{number:06}.npz"
-        for number in range(seed, seed + episodes)
-    }
+    paths = {number: episode_path(out, number) for number in range(seed, seed + episodes)}
     player = prepared(agent, env, backend, seed)
     with contextlib.closing(player.source().make_vec(1)) as envs:
         player.check_fits(envs)
@@ -55,14 +55,20 @@ def record(
             taken = next((path for path in paths.values() if path.exists()), None)
         if taken:
             raise UsageError(f"{taken} already exists. Choose another --out, or another --seed.")
-        meta = _describe(player, envs, greedy)
+        meta = describe(player, envs, greedy)
         bar = tqdm(paths.items(), unit="episode", leave=False, disable=not progress or None)
         for number, path in bar:
-            _record_one(player, envs, dataclasses.replace(meta, seed=number), path)
+            meta = dataclasses.replace(meta, seed=number)
+            with played(player, envs, meta) as writer:
+                writer.save(path, meta)
     return list(paths.values())
 
 
-def _describe(agent: Agent, envs: VectorEnv, greedy: bool) -> Meta:
+def episode_path(folder: str | Path, seed: int) -> Path:
+    return Path(folder).expanduser() / f"episode_{seed:06}.npz"
+
+
+def describe(agent: Agent, envs: VectorEnv, greedy: bool) -> Meta:
     settings, source = game_settings(envs), agent.source()
     is_scripted = agent.name == "scripted" and not isinstance(agent, TrainedAgent)
     parts = {
@@ -71,7 +77,7 @@ def _describe(agent: Agent, envs: VectorEnv, greedy: bool) -> Meta:
             if isinstance(space, FeatureLayers)
             else Part(path)
         )
-        for path, space in leaves_of(envs.single_observation_space, ())
+        for path, space in (*leaves_of(envs.single_observation_space, ()), *_layers_behind(envs))
     }
     return Meta(
         env=source.name,
@@ -91,24 +97,41 @@ def _describe(agent: Agent, envs: VectorEnv, greedy: bool) -> Meta:
     )
 
 
-def _record_one(agent: Agent, envs: VectorEnv, meta: Meta, path: Path) -> None:
+def _layers_behind(envs: VectorEnv) -> list[tuple[tuple[str], FeatureLayers]]:
+    """Of an agent that sees a list of objects, the layers that they were read from."""
+    leaves = leaves_of(envs.single_observation_space, ())
+    if not game_settings(envs) or not any(isinstance(space, ObjectList) for _, space in leaves):
+        return []
+    game = innermost(envs)
+    spaces = getattr(game, "single_observation_space", game.observation_space)
+    return [((key,), space) for key, space in spaces.items() if isinstance(space, FeatureLayers)]
+
+
+@contextlib.contextmanager
+def played(agent: Agent, envs: VectorEnv, meta: Meta) -> Iterator[EpisodeWriter]:
+    """One whole episode, ready to be saved."""
     for _ in range(MOST_FAULTS_IN_A_ROW):
         with contextlib.closing(EpisodeWriter()) as writer:
             if _play(agent, envs, meta, writer):
-                return writer.save(path, meta)
+                yield writer
+                return
     raise RunFailed(f"The game broke down in {MOST_FAULTS_IN_A_ROW} episodes running.")
 
 
 def _play(agent: Agent, envs: VectorEnv, meta: Meta, writer: EpisodeWriter) -> bool:
     """Whether the episode reached its end, rather than being cut short by a broken game."""
-    game = innermost(envs)._games.batch if meta.settings else None
+    game = innermost(envs) if meta.settings else None
+    has_objects = bool(_layers_behind(envs))
     space: gym.Space[Any] = envs.single_action_space
 
     def add_state(observations: Any) -> None:
+        if game and has_objects:
+            bare = {key: part[None] for key, part in game.observation().items()}
+            observations = bare | observations
         for name, part in meta.observations.items():
             writer.add(name, functools.reduce(operator.getitem, part.path, observations)[0])
         if game:
-            writer.add_scene(game.scene(0))
+            writer.add_scene(game.scene())
 
     agent.seed(meta.seed)
     agent.reset()
@@ -120,7 +143,8 @@ def _play(agent: Agent, envs: VectorEnv, meta: Meta, writer: EpisodeWriter) -> b
         observations, rewards, terminated, truncated, info = envs.step(actions)
         if faults_in(info, 1)[0]:
             return False
-        rows |= {"rewards": rewards[0], "terminated": terminated[0], "truncated": truncated[0]}
+        reward = own_rewards(info, rewards)[0]
+        rows |= {"rewards": reward, "terminated": terminated[0], "truncated": truncated[0]}
         if game and "rejection" in info:
             rows["rejections"] = np.array(info["rejection"][0], "S64")
         for name, row in rows.items():

@@ -166,3 +166,24 @@ class Policy:
             starts = np.arange(pooled) * side // pooled
             cells = np.maximum.reduceat(np.maximum.reduceat(cells, starts, 0), starts, 1)
         return np.rint(cells / (span or 1) * HEAT_LEVELS).astype(np.uint8), span
+
+
+class Mind:
+    """What the agent saw and thought."""
+
+    def __init__(self, episode: Episode) -> None:
+        self._episode, self._inputs, self._policy = episode, Inputs(episode), Policy(episode)
+
+    def steps(self) -> Iterator[tuple[Note, Tracks]]:
+        for inputs, (note, heat) in zip(self._inputs.steps(), self._policy.steps(), strict=True):
+            yield note, inputs | heat
+
+    def facts(self) -> Note:
+        episode, series = self._episode, {"values": "values", "logProbs": "log_probs"}
+        return {
+            "choices": self._policy.title,
+            "hasActionValues": self._policy.has_action_values,
+            "heatLevels": HEAT_LEVELS,
+            **{key: plain(episode[name]) for key, name in series.items() if name in episode},
+            **self._inputs.facts(),
+        }

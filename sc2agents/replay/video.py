@@ -1,8 +1,10 @@
-"""Turns an episode into a GIF or an MP4, one frame at a time."""
+"""Turns footage into a GIF or an MP4, one frame at a time."""
 
 import contextlib
 import functools
 import itertools
+import subprocess
+import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
@@ -10,8 +12,7 @@ from typing import IO
 import numpy as np
 from PIL import GifImagePlugin, Image, ImageColor
 
-from sc2agents.datasets.episodes import Episode
-from sc2agents.replay.calls import describe
+from sc2agents.replay.footage import Footage
 from sc2gym import sprites
 from sc2gym.batch import Array
 from sc2gym.drawing import caption_for, draw
@@ -21,14 +22,15 @@ _UNCHANGED = 255  # the transparent index: the frame before shows through
 _LEAVE_IN_PLACE = 1  # a GIF frame's disposal
 
 
-def frames(episode: Episode, size: int, start: int, stop: int) -> Iterator[Array]:
+def frames(footage: Footage, size: int, start: int, stop: int) -> Iterator[Array]:
     """Pictures of the steps from `start` to `stop` inclusive, each with the click made there."""
-    scores = itertools.accumulate(map(float, episode.rows("rewards")), initial=0.0)
-    calls = (describe(action, episode.meta) for action in episode.rows("actions"))
-    steps = itertools.zip_longest(episode.scenes(), scores, calls)
-    for scene, score, call in itertools.islice(steps, start, stop + 1):
-        clicks = call.clicks.get("screen", []) if call else []
-        yield draw(scene, size, caption_for(scene, episode.meta.backend, score), clicks)
+    scores = itertools.accumulate(map(float, footage.rewards), initial=0.0)
+    source = f"{footage.backend}, motion reconstructed" if footage.notice else footage.backend
+    steps = zip(footage.moments(), scores, strict=True)
+    for (scene, call, *_), score in itertools.islice(steps, start, stop + 1):
+        assert scene is not None
+        caption = caption_for(scene, source, score if footage.is_scored else None)
+        yield draw(scene, size, caption, call.clicks.get("screen", []))
 
 
 @functools.cache
@@ -74,22 +76,27 @@ def write_gif(file: IO[bytes], pictures: Iterable[Array], fps: float) -> None:
 
 
 def write_mp4(path: Path, pictures: Iterable[Array], fps: float, size: int) -> None:
+    """We run ffmpeg ourselves, because imageio-ffmpeg's writer never asks whether it succeeded."""
     import imageio_ffmpeg
 
     try:
-        encoder = imageio_ffmpeg.write_frames(
-            str(path.resolve()),  # ffmpeg would take a name with a colon for a protocol
-            (size, size),
-            fps=fps,
-            quality=6,
-            macro_block_size=2,
-            ffmpeg_log_level="error",
-            output_params=["-movflags", "+faststart", "-preset", "veryfast"],
-        )
-        with contextlib.closing(encoder):
-            encoder.send(None)
-            for picture in pictures:
-                encoder.send(picture)
-    except (RuntimeError, OSError) as error:
-        reason = str(error).strip().partition("\n")[0]
-        raise UsageError(f"ffmpeg failed ({reason}). Write a .gif or .html instead.") from error
+        program = imageio_ffmpeg.get_ffmpeg_exe()
+    except RuntimeError:
+        raise UsageError("No ffmpeg was found. Write a .gif or .html instead.") from None
+    options = (
+        f"-y -loglevel error -f rawvideo -pix_fmt rgb24 -s {size}x{size} -r {fps} -i - "
+        "-c:v libx264 -pix_fmt yuv420p -crf 20 -preset veryfast -movflags +faststart"
+    )
+    command = [program, *options.split(), f"file:{path}"]  # or a colon would name a protocol
+    with tempfile.TemporaryFile() as log:
+        with (
+            contextlib.suppress(BrokenPipeError),  # its status and its log say why
+            subprocess.Popen(command, stdin=subprocess.PIPE, stderr=log) as ffmpeg,
+        ):
+            assert ffmpeg.stdin is not None
+            ffmpeg.stdin.writelines(picture.tobytes() for picture in pictures)
+        log.seek(0)
+        # Older builds log a failure to finish the file, and still exit with 0.
+        complaint = log.readline().decode(errors="replace").strip()
+    if ffmpeg.wait() or complaint:
+        raise OSError(f"ffmpeg failed ({complaint or f'status {ffmpeg.returncode}'})")

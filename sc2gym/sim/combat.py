@@ -124,7 +124,7 @@ def _hurt(game: Game, victim: Unit, attacker: Unit) -> None:
 
 
 @rule
-def _explode(game: Game, baneling: Unit) -> None:
+def explode(game: Game, baneling: Unit) -> None:
     population.kill(game, baneling)
     reach = data_of(baneling.kind).splash - baneling.radius
     for other in units(game):
@@ -137,7 +137,7 @@ def _explode(game: Game, baneling: Unit) -> None:
 def _hit(game: Game, victim: Unit, attacker: Unit) -> None:
     _hurt(game, victim, attacker)
     if not victim.alive and data_of(victim.kind).splash:
-        _explode(game, victim)
+        explode(game, victim)
 
 
 @rule
@@ -156,7 +156,8 @@ def _strike(game: Game, unit: Unit) -> None:
     unit.cooldown = data.period + uniform(game, MIN_DELAY, MAX_DELAY) - _windup(data)
     unit.backswing = int(data.backswing)
     if data.splash:
-        _explode(game, unit)
+        if not game.dictated:
+            explode(game, unit)
     elif data.missile_speed and gap >= MELEE_RANGE:
         unit.missile_target, unit.missile_x, unit.missile_y = unit.target, unit.x, unit.y
     else:

@@ -197,7 +197,9 @@ def remove(game: Game, unit: Unit) -> None:
 
 @rule
 def kill(game: Game, unit: Unit) -> None:
-    if unit.alive:
+    if game.dictated:
+        unit.hp = max(unit.hp, 1.0)
+    elif unit.alive:
         game.tally.deaths[unit.kind] += 1
         game.tally.last_death[unit.owner] = game.loop
         remove(game, unit)

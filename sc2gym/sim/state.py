@@ -122,6 +122,7 @@ GAME = record(
     gas="i4",
     restarted="?",  # the episode follows another, without the map being loaded afresh
     defeated="?",
+    dictated="?",  # nothing dies unless a `Puppet` removes it
     overflowed="?",  # a unit did not fit in the table
     untidy="?",  # the table holds dead units
     fog="?",

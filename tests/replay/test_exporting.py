@@ -1,4 +1,9 @@
+import contextlib
+import html
 import io
+import json
+import subprocess
+import sys
 import tracemalloc
 import zipfile
 from pathlib import Path
@@ -12,10 +17,11 @@ from PIL import Image, ImageSequence
 
 import sc2agents
 from sc2agents import Episode, UsageError
-from sc2agents.cli import main
 from sc2agents.datasets import episodes
+from sc2agents.offline.sources import open_source
 from sc2agents.replay import video
 from sc2agents.replay.calls import describe
+from sc2agents.replay.footage import footage_of
 
 # sc2agents record RUN --out=..., of a barely trained DefeatRoaches agent with step_mul=240
 FORMAT_1 = Path(__file__).with_name("episode_format_1.npz")
@@ -32,7 +38,7 @@ def test_a_stored_episode_still_plays(tmp_path):
 def test_a_gif_decodes_to_the_frames_drawn(random_episode, tmp_path):
     path, out = random_episode("DefeatRoaches"), tmp_path / "new folder" / "clip.GIF"
     sc2agents.export(path, out, size=128, fps=3, start=5, stop=16)
-    drawn = video.frames(Episode(path), 128, 5, 16)
+    drawn = video.frames(footage_of(Episode(path)), 128, 5, 16)
     milliseconds = 0
     with Image.open(out) as gif:
         for frame, picture in zip(ImageSequence.Iterator(gif), drawn, strict=True):
@@ -48,7 +54,7 @@ def test_an_mp4_has_a_frame_for_every_observation(tmp_path, monkeypatch):
     header, *frames = imageio_ffmpeg.read_frames(str(tmp_path / "-a: b.mp4"))
     assert header["size"] == (100, 100) and len(frames) == Episode(FORMAT_1).steps + 1
     first = np.frombuffer(frames[0], np.uint8).reshape(100, 100, 3).astype(int)
-    assert np.abs(first - next(video.frames(Episode(FORMAT_1), 100, 0, 0))).mean() < 5
+    assert np.abs(first - next(video.frames(footage_of(Episode(FORMAT_1)), 100, 0, 0))).mean() < 5
 
 
 @pytest.mark.parametrize(
@@ -141,22 +147,103 @@ def test_a_file_that_would_unpack_past_the_limit_is_not_unpacked(tmp_path, monke
         Episode(FORMAT_1)
 
 
-def test_the_commands(tmp_path, capsys):
-    def run(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main([str(argument) for argument in arguments])
-        return stop.value.code, "".join(capsys.readouterr())
+_VALUES = (None, True, -1, 0, 10**30, 0.5, "", "planted", "planted:CartPole-v1", ["planted"], {})
 
-    status, output = run("record", "random", "--env=CartPole-v1", f"--out={tmp_path}")
+
+@hypothesis.settings(max_examples=40)
+@hypothesis.given(strategies.data())
+def test_altered_contents_give_no_traceback_import_or_changed_file(tmp_path_factory, data):
+    folder = tmp_path_factory.mktemp("altered")
+    (folder / "planted.py").write_text("")
+    arrays, pick = dict(np.load(FORMAT_1)), lambda some: data.draw(strategies.sampled_from(some))
+    meta = json.loads(str(arrays["meta"]))
+    if where := pick([meta, meta["config"], meta["settings"], None, None]):
+        where[pick(sorted(where))] = pick(_VALUES)
+    else:
+        name = pick([name for name, array in arrays.items() if array.ndim and name != "rejections"])
+        old = arrays[name]
+        junk = [np.full(old.shape, value) for value in (np.nan, np.inf, -1, 2**31 - 1)]
+        arrays[name] = pick([*junk, old[..., None], old[..., :1], old.astype(bool)])
+    np.savez(path := folder / "episode.npz", **arrays | {"meta": json.dumps(meta)})
+    before = path.read_bytes()
+    with pytest.MonkeyPatch.context() as patch, np.errstate(all="ignore"):
+        patch.syspath_prepend(folder)
+        for attempt in (
+            lambda: sc2agents.export(path, folder / "page.html"),
+            lambda: sc2agents.export(path, folder / "clip.gif", size=64),
+            lambda: open_source(path, {"algo": "bc"}, None),
+        ):
+            with contextlib.suppress(UsageError):
+                attempt()
+    assert "planted" not in sys.modules and path.read_bytes() == before
+
+
+def test_an_episode_that_names_a_module_trains_without_importing_it(altered, tmp_path, monkeypatch):
+    (tmp_path / "planted.py").write_text("")
+    monkeypatch.syspath_prepend(tmp_path)
+    (path,) = sc2agents.record("random", tmp_path / "episodes", env="CartPole-v1")
+    names = {"env": "planted:CartPole-v1", "modules": ["planted"], "wrap": ["planted"]}
+    path = altered(path, {"env": names["env"], "config": Episode(path).meta.config | names})
+    agent = sc2agents.train_offline(path, "bc", out=tmp_path / "run", steps=2, progress=False)
+    sc2agents.record(agent.name, tmp_path / "again")
+    assert "planted" not in sys.modules
+
+
+_WITH_A_FULL_DISK = """
+import resource, sys, sc2agents
+resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+for out in sys.argv[2:]:
+    try:
+        sc2agents.export(sys.argv[1], out)
+    except sc2agents.UsageError as error:
+        print(error)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no limit on a file's size")
+def test_an_export_that_cannot_finish_keeps_the_old_file(tmp_path):
+    outs = [tmp_path / f"old.{suffix}" for suffix in ("gif", "html", "mp4")]
+    for out in outs:
+        out.write_text("before")
+    command = [sys.executable, "-B", "-c", _WITH_A_FULL_DISK, FORMAT_1, *outs]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert printed.count("Cannot write") == 3
+    assert [path.read_text() for path in sorted(tmp_path.iterdir())] == ["before"] * 3
+
+
+def test_in_a_notebook_an_episode_is_its_page(tmp_path):
+    sc2agents.export(FORMAT_1, tmp_path / "page.html")
+    frame = Episode(FORMAT_1)._repr_html_()
+    source = frame.partition('srcdoc="')[2].removesuffix('"></iframe>')
+    assert '"' not in source and html.unescape(source) == (tmp_path / "page.html").read_text(
+        "utf-8"
+    )
+
+
+def test_watch_opens_a_new_page_or_prints_its_path(cli, tmp_path, monkeypatch):
+    opened = []
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DISPLAY", ":0")
+    for number, has_browser, words in ((1, True, "Opened"), (2, False, "Open this in a browser:")):
+        monkeypatch.setattr("webbrowser.open", lambda url, ok=has_browser: opened.append(url) or ok)
+        status, output = cli("watch", "random", "--env=CartPole-v1")
+        page = tmp_path.resolve() / f"watch-{number}.html"
+        assert status == 0 and f"{words} {page}" in output and opened[-1] == page.as_uri()
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_the_commands(tmp_path, cli):
+    status, output = cli("record", "random", "--env=CartPole-v1", f"--out={tmp_path}")
     assert status == 0 and "CartPole-v1 (gymnasium)" in output
-    assert run("replay", tmp_path, f"--out={tmp_path}/page.html")[0] == 0
+    assert cli("replay", tmp_path, f"--out={tmp_path}/page.html")[0] == 0
     for arguments, message in (
         (["record", "random"], "--out=episodes"),
+        (["replay", tmp_path, "--episode=1", f"--out={tmp_path}/a.html"], "from 0 to 0"),
         (["replay", tmp_path, f"--out={tmp_path}/clip.gif"], "not a minigame"),
         (["replay", tmp_path, f"--out={tmp_path}/clip.avi"], "End it in"),
         (["replay", tmp_path / "page.html", f"--out={tmp_path}/a.html"], "not an sc2agents"),
         (["replay", tmp_path / "none.npz", f"--out={tmp_path}/a.html"], "No such file"),
         (["replay", tmp_path, f"--out={tmp_path}/page.html/a.html"], "Cannot write"),
     ):
-        status, output = run(*arguments)
+        status, output = cli(*arguments)
         assert status == 2 and message in output

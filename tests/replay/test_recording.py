@@ -1,5 +1,8 @@
+import dataclasses
+import itertools
 import json
 import math
+import re
 
 import gymnasium as gym
 import numpy as np
@@ -8,8 +11,10 @@ import torch
 
 import sc2agents
 from sc2agents import Episode, RunFailed, UsageError
+from sc2agents.replay.rewards import POINTS_FOR_A_DEATH, cause_of
 from sc2agents.runs.config import Config
-from sc2gym import spec, standin
+from sc2gym import spec
+from sc2gym.sim import maps
 
 
 def recorded(agent, out, **options):
@@ -100,16 +105,56 @@ def test_no_episode_is_overwritten(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
-def test_the_other_backend_and_the_scripted_player_are_named(tmp_path, monkeypatch):
-    monkeypatch.setenv("SC2PATH", str(standin.install(tmp_path / "game")))
-    agent = sc2agents.load("scripted", env="DefeatRoaches", backend="sc2")
-    agent.config = agent.config.changed(step_mul=96)
-    episode = recorded(agent, tmp_path / "episodes")
-    meta = episode.meta
-    assert (meta.backend, meta.scripted, meta.teacher) == ("standin", True, "scripted")
-    assert len(next(episode.scenes()).units) == 9 + 4
-    sc2agents.export(episode.path, tmp_path / "page.html")
-    assert "standin (our simulator" in (tmp_path / "page.html").read_text()
+def test_any_function_can_be_recorded(tmp_path):
+    episode = recorded(lambda seen: int(seen[2] > 0), tmp_path, env="CartPole-v1")
+    assert (episode["actions"] == (episode["observations"][:-1, 2] > 0)).all()
+
+
+def bonus(envs):
+    return gym.wrappers.vector.TransformReward(envs, lambda rewards: rewards + 7)
+
+
+def shaped_game():
+    game = gym.make("SC2CollectMineralShards-v0")
+    return gym.wrappers.TransformReward(game, lambda reward: reward + 7)
+
+
+def test_the_score_stays_the_maps_own_under_any_wrapper(trained, tmp_path):
+    single = recorded("random", tmp_path / "single", env=shaped_game)
+    batch = recorded(trained("CollectMineralShards", wrap=bonus), tmp_path / "batch")
+    shards = batch["observations/player"][-1, spec.Player.MINERALS] / 100
+    assert batch.score == shards > 0
+    assert single.score == recorded("random", tmp_path, env="SC2CollectMineralShards-v0").score
+
+
+def test_a_registered_map_replays_where_it_is_not_registered(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        stroll = dataclasses.replace(maps.map_named("CollectMineralShards"), name="Stroll")
+        patch.setitem(maps._MAPS, "Stroll", stroll)
+        episode = recorded("random", tmp_path, env="Stroll")
+    assert (episode.meta.env, episode.meta.backend) == ("Stroll", "sim") and episode.score
+    for name in ("page.html", "clip.gif"):
+        sc2agents.export(episode.path, tmp_path / name, size=64)
+    assert any("MineralShard gone" in cause for cause in causes_in(episode))
+
+
+def causes_in(episode):
+    steps = zip(episode["rewards"], itertools.pairwise(episode.scenes()), strict=True)
+    return [cause_of(reward, episode.meta.env, *scenes) for reward, scenes in steps]
+
+
+@pytest.mark.parametrize("name", POINTS_FOR_A_DEATH)
+def test_the_causes_of_a_reward_add_up_to_it(name, tmp_path):
+    episode = recorded("scripted", tmp_path, env=name)
+    points = POINTS_FOR_A_DEATH[name] | {"shard": 1}
+    sums = [
+        sum(
+            int(count) * points[kind]
+            for count, kind in re.findall(rf"(\d+) ({'|'.join(points)})", cause)
+        )
+        for cause in causes_in(episode)
+    ]
+    assert sums == episode["rewards"].tolist() and episode.score > 20
 
 
 class Breaking(gym.Wrapper):

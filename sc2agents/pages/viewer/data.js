@@ -1,7 +1,8 @@
 // Unpacks steps on demand. sc2agents/replay/page.py describes the layout of a chunk.
 
 const $ = (id) => document.getElementById(id);
-const facts = JSON.parse($("facts").textContent);
+// A real replay has no agent's inputs or policy.
+const facts = { layers: [], vectors: [], undrawn: [], heatLevels: 1, ...JSON.parse($("facts").textContent) };
 const chunkElements = document.querySelectorAll(".chunk");
 const ARRAY_TYPES = { uint8: Uint8Array, int16: Int16Array, float32: Float32Array };
 const NEUTRAL = 3, CHUNKS_KEPT = 12;
@@ -23,7 +24,7 @@ async function unpack(index) {
     step.tracks = {};
     for (const { name, dtype, length } of facts.tracks) step.tracks[name] = take(ARRAY_TYPES[dtype], length);
   }
-  for (const step of steps) step.table = take(Float32Array, step.unitCount * facts.columns.length);
+  for (const step of steps) step.table = take(Float32Array, (step.unitCount ?? 0) * facts.columns.length);
   return steps;
 }
 

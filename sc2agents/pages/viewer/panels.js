@@ -3,9 +3,9 @@
 const BLACK = [0, 0, 0, 255];
 const CATEGORIES = ["#f2c94c", "#4c9ff5", "#f2793a", "#6ee07a", "#c792ea", "#45d3dc", "#ff7eb6", "#eef2f6"];
 const AMOUNTS = ["#25305c", "#2f8f9d", "#f4f7c5"];
-const CHART_LEFT = 112, CHART_RIGHT = 12;
+const CHART_LEFT = 100, REFUSAL_LANE = 13, CHART_RIGHT = 12;
 const scores = [0];
-for (const reward of facts.rewards) scores.push(scores.at(-1) + reward);
+for (const reward of facts.rewards ?? []) scores.push(scores.at(-1) + reward);
 
 function element(tag, parent, text = "") {
   return Object.assign(parent.appendChild(document.createElement(tag)), { textContent: text });
@@ -28,11 +28,15 @@ function showDecision(step, index) {
   $("action").textContent = step.action;
   $("details").textContent = step.details.join(" · ");
   $("refusal").textContent = step.refusal ? `Refused: ${step.refusal}` : "";
+  const reward = facts.rewards?.[index];
+  $("cause").textContent = step.cause ? `${reward > 0 ? "+" : ""}${number(reward)}: ${step.cause}` : "";
+  $("cause").classList.toggle("loss", reward < 0);
   $("score").textContent = number(scores[index]);
-  $("reward").textContent = number(facts.rewards[index]);
+  $("reward").textContent = number(reward);
   $("value").textContent = number(facts.values?.[index]);
   $("probability").textContent = logProb === null ? "–" : percent(Math.exp(logProb));
 
+  if (!step.top) return;
   const worst = Math.min(...step.top.map(([, amount]) => amount)) || -1;
   showBars(
     $("choices").lastChild,
@@ -42,20 +46,22 @@ function showDecision(step, index) {
         : [name, percent(amount), amount, name === step.action],
     ),
   );
-  const heat = step.heat.screen;
-  $("heat-key").style.visibility = heat && $("heat").checked ? "" : "hidden";
-  if (!heat) return;
-  const [from, to] = facts.hasActionValues
-    ? [`${number(heat.span)} below`, "the best value"]
-    : ["0", `${Number((100 * heat.span).toPrecision(2))}% a pixel`];
-  $("heat-key").firstChild.textContent = `Where it would aim ${heat.function}: ${from}`;
-  $("heat-key").lastChild.textContent = to;
+  // It only grows, so that the panels below stay put.
+  const bars = $("choices").lastChild.style;
+  bars.setProperty("--rows", Math.max(step.top.length, bars.getPropertyValue("--rows")));
+  const aims = Object.values(step.heat).map(({ function: name, span }) =>
+    facts.hasActionValues
+      ? `${name} (from ${number(span)} below the best value)`
+      : `${name} (up to ${Number((100 * span).toPrecision(2))}% a pixel)`,
+  );
+  $("heat-key").style.visibility = aims.length && $("heat").checked ? "" : "hidden";
+  $("heat-key").lastChild.textContent = `Where it would aim ${aims.join(" and ")}`;
 }
 
 function showHud(step) {
   const seconds = Math.floor(step.loop / look.loopsPerSecond);
   $("clock").textContent = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
-  const [, minerals, gas, supply, cap] = step.tracks["observations/player"] ?? [];
+  const [minerals, gas, supply, cap] = step.stock ?? [];
   $("stock").textContent = cap ? `${minerals} minerals · ${gas} gas · ${supply}/${cap} supply` : "";
 }
 
@@ -96,10 +102,20 @@ function showInputs(step) {
 }
 
 function describePixel(layer, step, across, down) {
-  const [x, y] = [across, down].map((share) => Math.min(Math.floor(share * layer.side), layer.side - 1));
+  const pixelAt = (share) => Math.min(Math.max(Math.floor(share * layer.side), 0), layer.side - 1);
+  const [x, y] = [across, down].map(pixelAt);
   const value = valuesOf(layer, step)[y * layer.side + x];
   const meaning = layer.name === "unit_type" ? look.names[value] : "";
   return `${layer.name} at (${x}, ${y}): ${value}${meaning ? `, ${meaning}` : ""}`;
+}
+
+// What lies at a place on the stage, given in its widths from the top left: a unit, and a layer's pixel.
+function describePlace(step, overlay, across, down) {
+  const view = stageView(step), x = view.left + across * view.side, y = view.top - down * view.side;
+  const area = overlay && areaOf(overlay, step);
+  const shares = overlay ? [(x - area.left) / area.side, (area.top - y) / area.side] : [-1];
+  const isOnLayer = shares.every((share) => share >= 0 && share < 1);
+  return [describeUnitAt(step, x, y), isOnLayer ? describePixel(overlay, step, ...shares) : ""];
 }
 
 // One lane for each series. They are drawn once for each size of the chart, and then copied.
@@ -109,10 +125,14 @@ function drawLanes(width, height) {
   const lanes = [
     ["value", facts.values, "#c792ea"],
     ["reward", facts.rewards, look.good],
-    ["score", scores, "#4c9ff5"],
+    ["score", facts.rewards && scores, "#4c9ff5"],
   ].filter(([, series]) => series);
-  const pen = chartImage.getContext("2d"), laneHeight = (height - 6) / lanes.length;
+  const pen = chartImage.getContext("2d"), hasRefusals = facts.refused.length > 0;
+  const laneHeight = (height - 6 - hasRefusals * REFUSAL_LANE) / lanes.length;
   pen.scale(devicePixelRatio, devicePixelRatio);
+  [pen.font, pen.fillStyle, pen.textBaseline] = ["12px system-ui", look.bad, "middle"];
+  if (hasRefusals) pen.fillText("refused", 10, height - REFUSAL_LANE / 2 - 2);
+  for (const index of facts.refused) pen.fillRect(chartX(index, width) - 0.75, height - REFUSAL_LANE, 1.5, 9);
   lanes.forEach(([name, series, colour], lane) => {
     const known = series.filter((value) => value !== null), top = 7 + lane * laneHeight;
     const first = name === "value" ? known[0] ?? 0 : 0, bottom = top + laneHeight - 8;
@@ -122,7 +142,7 @@ function drawLanes(width, height) {
     [pen.fillStyle, pen.textAlign, pen.textBaseline] = [colour, "left", "middle"];
     pen.fillText(name, 10, (top + bottom) / 2);
     [pen.font, pen.fillStyle, pen.textAlign] = ["10px system-ui", "#98a5b5", "right"];
-    pen.fillText(number(low), CHART_LEFT - 8, bottom - 3);
+    if (high === low || laneHeight > 23) pen.fillText(number(low), CHART_LEFT - 8, bottom - 3);
     if (high > low) pen.fillText(number(high), CHART_LEFT - 8, top + 3);
     pen.fillStyle = look.grid;
     pen.fillRect(CHART_LEFT, y(name === "value" ? low : 0), width - CHART_LEFT - CHART_RIGHT, 1);

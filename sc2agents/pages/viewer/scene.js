@@ -1,7 +1,7 @@
 // Draws the game, in world units with y up. The sprites are those of sc2gym/sprites.py.
 
 const look = facts.look;
-const VISIBLE = 2, MAIN_TONE = 1, LONGEST_GLIDE = 4;
+const VISIBLE = 2, MAIN_TONE = 1, LONGEST_GLIDE = 4, MOST_PEAKS = 12, TRAIL = "#4c9ff566";
 const rgb = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
 const GROUND = look.ground.map((hex) => [...rgb(hex), 255]);
 const HEAT = ["#5b2a9d", "#d9418c", "#fff1a8"];
@@ -51,6 +51,11 @@ function cameraOf({ camera: [x, y] }) {
 }
 const wholeMap = () => ({ left: 0, top: facts.map[0], side: Math.max(...facts.map) });
 
+function wholeArena() {
+  const [left, bottom, right, top] = facts.arena, side = Math.max(right - left, top - bottom) + 2;
+  return { left: (left + right - side) / 2, top: (bottom + top + side) / 2, side };
+}
+
 // Where units are, `share` of the way to the next step. One that jumped does not glide.
 function glided(step, next, share) {
   if (!share) return unitsOf(step);
@@ -65,7 +70,7 @@ function glided(step, next, share) {
 class Painter {
   constructor(canvas, view) {
     const scale = canvas.clientWidth / view.side;
-    this.pen = blank(canvas);
+    [this.pen, this.view] = [blank(canvas), view];
     this.pen.fillStyle = look.ground[0];
     this.pen.fillRect(0, 0, canvas.width, canvas.height);
     this.pen.scale(scale * devicePixelRatio, -scale * devicePixelRatio);
@@ -98,6 +103,8 @@ class Painter {
     const [height, width] = facts.map, fog = step.tracks.visibility;
     const colourOf = (value) => GROUND[Math.min(value, VISIBLE)];
     this.image(bitmap(fog, width, colourOf), { left: 0, top: height, side: width }, 1, height);
+    const [left, bottom, right, top] = facts.arena;
+    if (facts.isWide) this.box(left, bottom, right - left, top - bottom, "stroke", look.grid);
     if (!withGrid) return;
     this.pen.fillStyle = look.grid;
     fog.forEach((value, cell) => {
@@ -113,7 +120,29 @@ class Painter {
     // An undecided policy is warm everywhere, and should not hide the game.
     const warmth = levels.reduce((sum, level) => sum + level) / (levels.length * facts.heatLevels);
     const image = bitmap(levels, Math.sqrt(levels.length), (level) => HEAT_COLOURS[level]);
-    this.image(image, area, opacity / (1 + 5 * warmth));
+    this.image(image, area, opacity / (1 + 14 * warmth));
+  }
+
+  // A policy that points at a few units has its heat under them, so each such pixel gets a ring.
+  peaks(levels, { left, top, side }) {
+    if (!levels || !$("heat").checked) return;
+    const cells = Math.sqrt(levels.length), warm = [];
+    levels.forEach((level, cell) => level > facts.heatLevels / 5 && warm.push(cell));
+    for (const cell of warm.length <= MOST_PEAKS ? warm : []) {
+      const x = left + (side * ((cell % cells) + 0.5)) / cells, y = top - (side * (Math.floor(cell / cells) + 0.5)) / cells;
+      const colour = `rgb(${HEAT_COLOURS[levels[cell]].slice(0, 3)})`;
+      for (const extra of [0, 1]) this.circle(x, y, 0.7 + extra * this.line, "stroke", colour);
+    }
+  }
+
+  trails(until) {
+    this.pen.beginPath();
+    for (const trail of facts.trails) {
+      this.pen.moveTo(trail[0][1], trail[0][2]);
+      for (const [step, x, y] of trail) if (step <= until) this.pen.lineTo(x, y);
+    }
+    this.pen.strokeStyle = TRAIL;
+    this.pen.stroke();
   }
 
   body(unit) {
@@ -161,9 +190,13 @@ class Painter {
     });
   }
 
-  // One point is a click, and two span a rectangle.
+  // One point is a click, and two span a rectangle. A click beyond the view shows at its edge.
   clicks(points = [], { left, top, side }) {
-    const [first, second] = points.map(([x, y]) => [left + x * side, top - y * side]);
+    const { view } = this, within = (value, low) => Math.min(Math.max(value, low), low + view.side);
+    const [first, second] = points.map(([x, y]) => [
+      within(left + x * side, view.left),
+      within(top - y * side, view.top - view.side),
+    ]);
     if (second) this.box(...first, second[0] - first[0], second[1] - first[1], "stroke", look.ink);
     else if (first) for (const size of [3, 7]) this.circle(...first, size * this.line, "stroke", look.ink);
   }
@@ -173,21 +206,27 @@ class Painter {
   }
 }
 
-const stageView = (step) => ($("whole").checked ? wholeMap() : cameraOf(step));
+const stageView = (step) => ($("whole").checked ? wholeArena() : cameraOf(step));
+const areaOf = (layer, step) => (layer.surface === "minimap" ? wholeMap() : cameraOf(step));
 
-function drawStage(step, units, overlay) {
+function drawStage(step, index, units, overlay) {
   const painter = new Painter($("stage"), stageView(step)), camera = cameraOf(step);
   painter.ground(step, true);
+  painter.trails(index);
+  if ($("whole").checked) painter.heat(step.tracks["heat/minimap"], wholeMap(), 0.7);
   // The heat lies on large things in full, and only tints small ones, which it would hide.
   for (const [isLarge, opacity] of [[true, 0.7], [false, 0.25]]) {
     for (const unit of units) if (unit.radius > 1 === isLarge) painter.body(unit);
     painter.heat(step.tracks["heat/screen"], camera, opacity);
   }
+  painter.peaks(step.tracks["heat/screen"], camera);
   for (const unit of $("orders").checked ? units : []) painter.order(unit);
   for (const unit of units) painter.bars(unit);
-  if (overlay) painter.image(overlay.canvas, overlay.surface === "minimap" ? wholeMap() : camera, 0.7);
+  if (overlay) painter.image(overlay.canvas, areaOf(overlay, step), 0.7);
   painter.clicks(step.clicks.screen, camera);
-  if ($("whole").checked) painter.frame(camera);
+  if (!$("whole").checked) return;
+  painter.clicks(step.clicks.minimap, wholeMap());
+  painter.frame(camera);
 }
 
 function drawMinimap(step) {
@@ -202,11 +241,11 @@ function drawMinimap(step) {
   painter.clicks(step.clicks.minimap, wholeMap());
 }
 
-// The smallest unit at a place on the stage, given in its widths from the top left, in words.
-function describeUnitAt(step, across, down) {
-  const view = stageView(step), x = view.left + across * view.side, y = view.top - down * view.side;
+// The smallest unit at a place in the world, in words.
+function describeUnitAt(step, x, y) {
   const unit = unitsOf(step).findLast((unit) => Math.hypot(unit.x - x, unit.y - y) < unit.radius + 0.15);
   if (!unit) return "";
+  if (unit.type < 0) return "A type that is not simulated";
   const lines = [`${look.names[unit.type] ?? `type ${unit.type}`} at (${unit.x.toFixed(1)}, ${unit.y.toFixed(1)})`];
   if (unit.owner !== NEUTRAL) lines.push(`${Math.ceil(unit.hp)} of ${unit.max_hp} hit points`);
   if (unit.resources) lines.push(`${unit.resources} left`);

@@ -1,8 +1,9 @@
 """The simulator's speed, how it scales, and the random policy's scores, as Markdown tables.
 
-    python benchmarks/simulator.py [speed] [scaling] [random] [compile] [--maps NAME...]
+    python benchmarks/simulator.py [speed] [scaling] [threads] [random] [compile] [--maps NAME...]
 
 Times are the CPU time of one core, through the vector environment, with four layers at 32 px.
+`threads` alone goes by the wall clock, so it needs idle cores.
 """
 
 import argparse
@@ -24,6 +25,7 @@ STEP_MUL = 8
 DISTINCT_GAMES = 16  # their play is recorded once, and copied to fill a batch of any size
 SCALING_STEPS = 120
 YARDSTICK_STEPS = 50_000
+THREADED_GAMES, THREADED_STEPS = 1024, 600
 
 Policy = Callable[[dict[str, Any]], Any]
 
@@ -116,6 +118,25 @@ def scaling(maps: list[str], games: int) -> None:
         print(f"| {map_name} | {rates} | {10 * few / many:.1f} x |", flush=True)
 
 
+def threads(counts: tuple[int, ...] = (1, 2)) -> None:
+    """The batches take turns, step by step, so that they meet the same noise."""
+    original = np.arange(THREADED_GAMES) % DISTINCT_GAMES
+    batches = [make("BuildMarines", THREADED_GAMES, threads=count) for count in counts]
+    spent = np.zeros(len(counts))
+    for envs in batches:
+        envs.reset(seed=original.tolist())
+    for actions in record("BuildMarines", "scripted", THREADED_STEPS):
+        copies = actions[original]
+        for index, envs in enumerate(batches):
+            start = time.perf_counter()
+            envs.step(copies)
+            spent[index] += time.perf_counter() - start
+    table("Threads", f"{THREADED_GAMES:,} games, steps/s", "x one thread")
+    for count, seconds in zip(counts, spent, strict=True):
+        rate = round(THREADED_GAMES * THREADED_STEPS / seconds, -3)
+        print(f"| BuildMarines | {count} | {rate:,.0f} | {spent[0] / seconds:.2f} |")
+
+
 def random_scores(maps: list[str], episodes: int) -> None:
     table("Random policy, simulator", "Best episode", "Published, real game")
     for map_name in maps:
@@ -152,7 +173,7 @@ def compile_time() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", help="speed, scaling, random, compile; default: all")
+    parser.add_argument("parts", nargs="*", help="speed, scaling, threads, random, compile")
     parser.add_argument("--maps", nargs="+", choices=spec.MINIGAMES, default=list(spec.MINIGAMES))
     parser.add_argument("--games", type=int, default=256)
     parser.add_argument("--episodes", type=int, default=1000, help="of the random policy")
@@ -160,6 +181,7 @@ def main() -> None:
     parts = {
         "speed": lambda: speed(arguments.maps, arguments.games),
         "scaling": lambda: scaling(arguments.maps, arguments.games),
+        "threads": threads,
         "random": lambda: random_scores(arguments.maps, arguments.episodes),
         "compile": compile_time,
     }

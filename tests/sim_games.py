@@ -74,9 +74,9 @@ class Arena(RemoteGame):
 class RandomPlay:
     """A batch under the uniform random policy. Each game draws its actions from its own seed."""
 
-    def __init__(self, settings, seeds, spawn=None):
+    def __init__(self, settings, seeds, spawn=None, threads=1):
         count = len(seeds)
-        self.batch = SimBatch(settings, count)
+        self.batch = SimBatch(settings, count, threads)
         self.seen = Observations.allocate(settings, count)
         self.outcomes = Outcomes.allocate(count)
         self.restart(seeds, spawn)

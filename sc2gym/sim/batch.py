@@ -1,6 +1,9 @@
 """The simulator as a backend: N games in flat arrays."""
 
-from typing import Any
+import itertools
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +15,7 @@ from sc2gym.sim.maps import map_named
 from sc2gym.sim.spawns import check_spawn
 from sc2gym.sim.state import GAME, UNIT, WORKSPACE
 
+MAX_THREADS = 1024
 _NO_PLACEMENTS = np.zeros(0, kernels.PLACEMENT.dtype)
 _ONE_GAME = np.ones(1, bool)
 # Numba's types build a new dtype at every use.
@@ -39,20 +43,36 @@ _NO_LAYERS = Settings(screen_layers=(), minimap_layers=())
 _NO_CANVASES = _canvases(_NO_LAYERS)
 
 
+class _Share(NamedTuple):
+    """The games that one thread plays, and the scratch memory that it alone writes to."""
+
+    rows: slice
+    canvases: Array
+    workspace: Array
+
+
 class SimBatch:
-    """Simulated games of one map. It implements `sc2gym.batch.Batch`."""
+    """Simulated games of one map. It implements `sc2gym.batch.Batch`.
+
+    Games share nothing, so the results are the same for any number of `threads`.
+    """
 
     label = "sim"
 
     def __init__(
-        self, settings: Settings, num_games: int, *, cheating_layers: bool = False
+        self, settings: Settings, num_games: int, threads: int = 1, *, cheating_layers: bool = False
     ) -> None:
         self.settings = settings
         self.map = map_named(settings.map_name)
         num_games = check_integer("num_games", num_games, 1, MAX_GAMES)
+        threads = min(check_integer("threads", threads, 1, MAX_THREADS), num_games)
         self.games = np.zeros(num_games, GAME.dtype)
         self.tables = np.zeros((num_games, self.map.capacity), UNIT.dtype)  # [game, slot]
-        self._canvases = _canvases(settings, cheating_layers)
+        edges = [num_games * thread // threads for thread in range(threads + 1)]
+        self._shares = [
+            _Share(slice(*ends), _canvases(settings, cheating_layers), np.zeros(1, WORKSPACE.dtype))
+            for ends in itertools.pairwise(edges)
+        ]
         self._layout = [
             ((num_games, *shape), dtype) for shape, dtype in Observations.layout(settings).values()
         ]
@@ -68,7 +88,7 @@ class SimBatch:
     def reset(
         self, mask: Array, seeds: Array, out: Observations, spawn: Spawn | None = None
     ) -> None:
-        self._check(mask)
+        self._check(mask, out=out)
         placements = _NO_PLACEMENTS if spawn is None else check_spawn(spawn, self.map)
         self._make_room(self.map.capacity + len(placements))
         picked = np.flatnonzero(mask)
@@ -77,43 +97,51 @@ class SimBatch:
         seeds = seeds[picked]
         self.games["random_state"][picked] = np.where(seeds < 0, streams, seeds.astype(np.uint64))
         self.games["restarted"][picked] = seeds < 0
-        self._link_tables()
+        self._link_memory()
         start = kernels.MAP_SPAWN if spawn is None else kernels.CUSTOM_SPAWN
-        self._run(mask, start, placements, 0)
-        self.observe(mask, out)
+
+        def reset_share(share: _Share) -> None:
+            self._advance(share, mask, 0, start, placements)
+            self._observe(share, mask, out)
+
+        self._on_threads(reset_share, mask)
 
     def step(self, mask: Array, actions: Array, out: Observations, outcomes: Outcomes) -> None:
-        self._check(*outcomes)
-        self.apply(mask, actions, outcomes.rejection)
-        self.advance(mask, self.settings.step_mul)
-        kernels.settle.run(self.games, mask, *outcomes[:4])
-        self.observe(mask, out)
+        self._check(mask, actions, *outcomes, out=out)
+        calls = _as_calls(actions)
+
+        def step_share(share: _Share) -> None:
+            rows = share.rows
+            games, picked = self.games[rows], mask[rows]
+            kernels.act.run(games, picked, calls[rows], outcomes.rejection[rows])
+            self._advance(share, mask, self.settings.step_mul)
+            kernels.settle.run(games, picked, *(field[rows] for field in outcomes[:4]))
+            self._observe(share, mask, out)
+
+        self._on_threads(step_share, mask)
 
     def apply(self, mask: Array, actions: Array, rejection: Array | None = None) -> None:
         """Call a function in each game, and let no time pass."""
         if rejection is None:
             rejection = np.zeros(len(self.games), np.int32)
         self._check(mask, actions, rejection)
-        calls = np.ascontiguousarray(actions, np.int32).view(_ACTION)
-        kernels.act.run(self.games, mask, calls, rejection)
+        kernels.act.run(self.games, mask, _as_calls(actions), rejection)
 
     def advance(self, mask: Array, loops: int) -> None:
         """Run game loops. A game that has ended stands still."""
         self._check(mask)
-        self._run(mask, kernels.GO_ON, _NO_PLACEMENTS, loops)
+        self._on_threads(lambda share: self._advance(share, mask, loops), mask)
 
     def observe(self, mask: Array, out: Observations) -> None:
-        self._check(mask)
-        if [(array.shape, array.dtype) for array in out] != self._layout:
-            raise ValueError("These observation arrays were made for other settings.")
-        _observe(self.games, mask, self._canvases, out)
+        self._check(mask, out=out)
+        self._on_threads(lambda share: self._observe(share, mask, out), mask)
 
     def scene(self, game: int) -> Scene:
         state, table = self.games[game], self.units_of(game)
         tags = table["tag"][table["visible"] & ~table["inside"]].astype(np.int64)
         rows = np.zeros((1, len(tags), len(spec.UnitColumn)), np.float32)
         out = self._unlayered._replace(units=rows)
-        _observe(self.games[game, None], _ONE_GAME, _NO_CANVASES, out)
+        _observe(self.games[game, None], _ONE_GAME, _NO_CANVASES, *out)
         explored, in_sight = (
             np.unpackbits(state[grid].astype("<u8").view(np.uint8), bitorder="little")
             for grid in ("explored", "in_sight")
@@ -155,49 +183,78 @@ class SimBatch:
 
     def _link(self) -> None:
         """Tell the games where things are in this process's memory."""
-        self._workspace = np.zeros(1, WORKSPACE.dtype)
-        for games in (self.games, self._blank):
-            games["script"] = self.map.script.address
-            games["workspace"], games["workspace_size"] = self._workspace.ctypes.data, 1
-        self._link_tables()
+        self.games["script"] = self._blank["script"] = self.map.script.address
+        self._link_memory()
 
-    def _link_tables(self) -> None:
+    def _link_memory(self) -> None:
         rows = np.arange(len(self.games)) * self.tables.strides[0]
         self.games["table"] = self.tables.ctypes.data + rows
-        self.games["capacity"] = self.tables.shape[1]
+        self.games["capacity"], self.games["workspace_size"] = self.tables.shape[1], 1
+        for share in self._shares:
+            self.games["workspace"][share.rows] = share.workspace.ctypes.data
 
     def _make_room(self, capacity: int) -> None:
         if capacity > self.tables.shape[1]:
             tables = np.zeros((len(self.games), capacity), self.tables.dtype)
             tables[:, : self.tables.shape[1]] = self.tables
             self.tables = tables
-            self._link_tables()
+            self._link_memory()
 
-    def _check(self, *arrays: Array) -> None:
+    def _check(self, *arrays: Array, out: Observations | None = None) -> None:
         """Compiled code checks no bounds."""
         for array in arrays:
             if len(array) != len(self.games):
                 raise ValueError(f"Expected {len(self.games)} rows, not {len(array)}.")
+        if out and [(array.shape, array.dtype) for array in out] != self._layout:
+            raise ValueError("These observation arrays were made for other settings.")
 
-    def _run(self, mask: Array, start: int, placements: Array, loops: int) -> None:
-        if not kernels.advance.run(self.games, mask, start, placements, loops):
+    def _on_threads(self, work: Callable[[_Share], None], mask: Array) -> None:
+        """Threads last for one call, so a batch can be forked, pickled or dropped at any time."""
+        first, *others = self._shares
+        others = [share for share in others if mask[share.rows].any()]
+        if not others:
+            work(first)
+            return
+        with ThreadPoolExecutor(len(others)) as pool:
+            futures = [pool.submit(work, share) for share in others]
+            work(first)
+        for future in futures:
+            future.result()
+
+    def _advance(
+        self,
+        share: _Share,
+        mask: Array,
+        loops: int,
+        start: int = kernels.GO_ON,
+        placements: Array = _NO_PLACEMENTS,
+    ) -> None:
+        rows = share.rows
+        if not kernels.advance.run(self.games[rows], mask[rows], start, placements, loops):
             raise UsageError(
                 f"{self.map.name} needs room for more than {self.tables.shape[1]} units, so the"
                 " episode cannot go on. Start with fewer units, or raise the map's capacity."
             )
 
+    def _observe(self, share: _Share, mask: Array, out: Observations) -> None:
+        rows = share.rows
+        _observe(self.games[rows], mask[rows], share.canvases, *[field[rows] for field in out])
 
-def _observe(games: Array, mask: Array, canvases: Array, out: Observations) -> None:
-    if out.units.size:
-        out.units[mask] = 0
+
+def _as_calls(actions: Array) -> Array:
+    return np.ascontiguousarray(actions, np.int32).view(_ACTION)
+
+
+def _observe(games: Array, mask: Array, canvases: Array, *fields: Array) -> None:
+    screen, minimap, player, available, units, game_loop = fields
     kernels.observe.run(
         games,
         mask,
         canvases,
-        out.screen.view(np.uint8),
-        out.minimap.view(np.uint8),
-        out.player.view(_PLAYER),
-        out.available,
-        out.units.view(_ROW).reshape(out.units.shape[:2]),
-        out.game_loop,
+        screen.view(np.uint8),
+        minimap.view(np.uint8),
+        player.view(_PLAYER),
+        available,
+        units.view(_ROW).reshape(units.shape[:2]),
+        game_loop,
     )

@@ -7,18 +7,17 @@ the function calls. This one cannot go stale, and every copy of the same source 
 import contextlib
 import hashlib
 import os
-import pickle
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import filelock
-import llvmlite
+import llvmlite.binding
 import numba
 import platformdirs
-from numba.core import compiler, serialize
-from numba.core.registry import cpu_target
+
+Code = TypeVar("Code")
 
 _PACKAGE = Path(__file__).parent
 _LOCK_SECONDS = 300
@@ -37,6 +36,13 @@ def source_digest(package: Path) -> str:
 _SOURCE = source_digest(_PACKAGE)
 
 
+def _processor_features() -> str:
+    try:
+        return llvmlite.binding.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot tell on every system
+        return ""
+
+
 def folder() -> Path:
     root = os.environ.get("SC2GYM_CACHE_DIR") or platformdirs.user_cache_dir("sc2gym", False)
     config: Any = numba.config
@@ -44,41 +50,46 @@ def folder() -> Path:
         numba.__version__,
         llvmlite.__version__,
         sys.implementation.cache_tag,
-        cpu_target.target_context.codegen().magic_tuple(),
+        llvmlite.binding.get_process_triple(),
+        config.CPU_NAME or llvmlite.binding.get_host_cpu_name(),
+        config.CPU_FEATURES or _processor_features(),
+        bool(config.ENABLE_AVX),
         bool(config.BOUNDSCHECK),
         repr(config.OPT),
     )
     return Path(root) / hashlib.sha256(repr((_SOURCE, toolchain)).encode()).hexdigest()[:24]
 
 
-def fetch(name: str, build: Callable[[], compiler.CompileResult]) -> compiler.CompileResult:
+def fetch(
+    name: str,
+    build: Callable[[], Code],
+    store: Callable[[Code], bytes],
+    restore: Callable[[bytes], Code],
+) -> Code:
     """The stored code called `name`, or else what `build` makes, stored if the disk allows."""
     path = folder() / f"{name}.bin"
-    if result := _load(path):
-        return result
+    if payload := _read(path):
+        return restore(payload)
     with contextlib.ExitStack() as stack:
         # The lock only saves work: of processes that start together, one compiles.
         with contextlib.suppress(OSError, NotImplementedError):
             path.parent.mkdir(parents=True, exist_ok=True)
             stack.enter_context(filelock.FileLock(path.with_suffix(".lock"), _LOCK_SECONDS))
-        if result := _load(path):
-            return result
-        result = build()
+        if payload := _read(path):
+            return restore(payload)
+        code = build()
         with contextlib.suppress(OSError):
-            payload = serialize.dumps(result._reduce())
+            payload = store(code)
             draft = path.with_suffix(f".{os.getpid()}.tmp")
             draft.write_bytes(hashlib.sha256(payload).digest() + payload)
             draft.replace(path)
-        return result
+        return code
 
 
-def _load(path: Path) -> compiler.CompileResult | None:
+def _read(path: Path) -> bytes | None:
     try:
         stored = path.read_bytes()
     except OSError:
         return None
     seal, payload = stored[:_SEAL_BYTES], stored[_SEAL_BYTES:]
-    if hashlib.sha256(payload).digest() != seal:
-        return None
-    cpu_target.target_context.refresh()
-    return compiler.CompileResult._rebuild(cpu_target.target_context, *pickle.loads(payload))
+    return payload if hashlib.sha256(payload).digest() == seal else None

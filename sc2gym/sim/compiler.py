@@ -1,34 +1,36 @@
-"""Turns annotated Python into machine code with Numba, quickly.
+"""Turns annotated Python into machine code with Numba.
 
 A `rule` is a function that compiled code may call; a `Kernel` is one that Python calls. Types come
-from the annotations, so nothing is compiled twice. `numba.njit` would optimise and assemble each
-function again within every caller. Rules are only translated, and each kernel is optimised once.
+from the annotations, so each has one compiled form. The compiling itself is done by `shortcuts`, or
+by `plain` with a version of Numba that the shortcuts have not been tried on.
 """
 
 import functools
 import inspect
+import os
 import typing
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, codegen, compiler
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import cpu_target
-from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic, lower_builtin, type_callable
-from numba.np.arrayobj import populate_array
 
 from sc2gym.errors import UsageError
-from sc2gym.sim import cache
+
+NEWEST_TRIED = (0, 68)
+if numba.version_info.short > NEWEST_TRIED or os.environ.get("SC2GYM_PLAIN_NUMBA") == "1":
+    from sc2gym.sim import plain as way
+else:
+    from sc2gym.sim import shortcuts as way  # type: ignore[no-redef]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SCALARS = {float: types.float64, int: types.int64, bool: types.boolean, type(None): types.none}
-_RULES: set[object] = set()
+_DECLARED: set[object] = set()  # the rules that Numba has been told of in this process
 
 
 def record(**fields: Any) -> Any:
@@ -61,41 +63,29 @@ def _signature(function: Callable[..., Any]) -> Any:
         ) from None
 
 
-class _Unoptimised(codegen.JITCodeLibrary):
-    """Holds a rule's LLVM code until a kernel links it in."""
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
-@global_compiler_lock
-def _compile(function: Callable[..., Any], library: Any = None) -> compiler.CompileResult:
-    flags: Any = compiler.Flags()
-    flags.nrt = False  # nothing allocates, so nothing needs reference counts
-    flags.error_model = "numpy"
-    flags.no_cfunc_wrapper = True
-    flags.no_cpython_wrapper = flags.no_compile = library is not None
-    signature = _signature(function)
-    contexts = cpu_target.typing_context, cpu_target.target_context
-    return compiler.compile_extra(
-        *contexts, function, signature.args, signature.return_type, flags, {}, library
-    )
-
-
 def rule(function: Function) -> Function:
     """Let compiled code call `function`, which must have type annotations."""
-    signature = _signature(function)
+    vars(function)["rule_signature"] = _signature(function)
+    _declare(function)
+    return function
 
-    @functools.cache
-    def translate() -> Any:
-        library = _Unoptimised(cpu_target.target_context.codegen(), function.__name__)
-        return _compile(function, library)
+
+def is_rule(function: object) -> bool:
+    return isinstance(function, FunctionType) and "rule_signature" in vars(function)
+
+
+def declare_copies(function: Any) -> None:
+    """Declare a rule that was pickled by value in another process, and those that it can call."""
+    if is_rule(function) and function not in _DECLARED:
+        _declare(function)
+        enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
+        for value in [*function.__globals__.values(), *enclosed]:
+            declare_copies(value)
+
+
+def _declare(function: Any) -> None:
+    signature = function.rule_signature
+    compiled = functools.cache(lambda: way.rule(function, signature))
 
     @type_callable(function)
     def type_call(context: Any) -> Any:
@@ -108,16 +98,9 @@ def rule(function: Function) -> Function:
 
     @lower_builtin(function, *signature.args)
     def lower_call(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        callee = translate()
-        context.add_linking_libs([callee.library])
-        return context.call_internal(builder, callee.fndesc, signature, arguments)
+        return compiled()(context, builder, arguments)
 
-    _RULES.add(function)
-    return function
-
-
-def is_rule(function: object) -> bool:
-    return function in _RULES
+    _DECLARED.add(function)
 
 
 class Kernel:
@@ -128,44 +111,39 @@ class Kernel:
         self._cached = cached
 
     @functools.cached_property
-    @global_compiler_lock
-    def _result(self) -> Any:
-        build = functools.partial(_compile, self._function)
-        return cache.fetch(self._function.__qualname__, build) if self._cached else build()
+    def run(self) -> Callable[..., Any]:
+        """The compiled function. It releases the GIL, and refuses arrays of the wrong type."""
+        return self._compile(way.kernel)
 
     @functools.cached_property
-    def run(self) -> Callable[..., Any]:
-        """The compiled function. It refuses arrays of the wrong type or layout."""
-        dispatcher = numba.njit(self._function)
-        dispatcher.add_overload(self._result)
-        dispatcher.disable_compile()
-        return dispatcher
-
-    @property
     def address(self) -> int:
         """Where the code is in this process, for `call_at`."""
-        return self._result.library.get_pointer_to_function(self._result.fndesc.llvm_func_name)
+        address, self._code = self._compile(way.entry_point)
+        return address
+
+    def _compile(self, compile_as: Callable[..., Any]) -> Any:
+        if vars(numba.config)["DISABLE_JIT"]:
+            raise UsageError(
+                "The simulator runs only as compiled code, so unset NUMBA_DISABLE_JIT. To debug a"
+                " map, call print() in its rules and set NUMBA_BOUNDSCHECK=1."
+            )
+        return compile_as(self._function, _signature(self._function), self._cached)
 
 
 def _call_at(_: Any, address: Any, game: Any, number: Any) -> Any:
-    """Call the kernel `(game, int) -> None` at an address, passing on what it raises."""
+    """Call the kernel `(game, int) -> None` at an address. If that raises, raise or give False."""
+    return types.boolean(types.int64, game, types.int64), way.emit_call_at
 
+
+def _trailing_zeros(_: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        convention, argument_types = context.call_conv, signature.args[1:]
-        function_type = convention.get_function_type(types.none, argument_types)
-        callee = builder.inttoptr(values[0], function_type.as_pointer())
-        status, _ = convention.call_function(
-            builder, callee, types.none, argument_types, values[1:]
-        )
-        with cgutils.if_unlikely(builder, status.is_error):
-            convention.return_status_propagate(builder, status)
-        return context.get_dummy_value()
+        return builder.cttz(values[0], ir.IntType(1)(0))
 
-    return types.none(types.int64, game, types.int64), generate
+    return bits(bits), generate
 
 
 call_at: Any = intrinsic(_call_at)
-trailing_zeros: Any = numbers.trailing_zeros
+trailing_zeros: Any = intrinsic(_trailing_zeros)
 
 
 def array_reader(element: Any, address_field: str, length_field: str) -> Any:
@@ -182,7 +160,9 @@ def array_reader(element: Any, address_field: str, length_field: str) -> Any:
             array = context.make_array(array_type)(context, builder)
             size = ir.IntType(64)(context.get_abi_sizeof(array.data.type.pointee))
             data = builder.inttoptr(address, array.data.type)
-            populate_array(array, data, [length], [size], size, meminfo=None)
+            context.populate_array(
+                array, data=data, shape=[length], strides=[size], itemsize=size, meminfo=None
+            )
             return array._getvalue()
 
         return array_type(owner), generate

@@ -100,7 +100,6 @@ def observe(
     lists: Lists,
     game_loop: Loops,
 ) -> None:
-    """The rows of `lists` that are to be filled must be zeros."""
     for index in range(len(games)):
         if mask[index]:
             game = games[index]

@@ -180,7 +180,8 @@ def is_over(game: Game) -> bool:
 
 @rule
 def run_script(game: Game, event: int) -> None:
-    call_at(game.script, game, event)
+    if not call_at(game.script, game, event):
+        raise RuntimeError("One of the map's rules raised the error that is printed above.")
     if game.untidy:
         population.tidy(game)
     vision.update(game)

@@ -3,6 +3,8 @@
 import math
 from typing import Annotated, Any, TypeAlias
 
+import numpy as np
+
 from sc2gym import spec
 from sc2gym.sim import abilities, harvest, interface, kinds, orders, production, view
 from sc2gym.sim.compiler import array_of, record, rule
@@ -13,6 +15,7 @@ ROW = record(**{column.name.lower(): "f4" for column in spec.UnitColumn})
 Player: TypeAlias = Annotated[Any, PLAYER]
 Row: TypeAlias = Annotated[Any, ROW]
 Rows: TypeAlias = Annotated[Any, array_of(ROW)]
+_EMPTY = np.zeros(1, ROW.dtype)
 
 
 @rule
@@ -82,7 +85,9 @@ def _describe(game: Game, unit: Unit, row: Row) -> None:
 
 @rule
 def list_units(game: Game, rows: Rows) -> None:
-    """Fill rows of zeros with the units in sight, oldest first."""
+    """The units in sight, oldest first, and then rows of zeros."""
+    for index in range(len(rows)):
+        rows[index] = _EMPTY[0]
     listed = 0
     for unit in units(game):
         if listed < len(rows) and view.is_shown(unit):

@@ -4,11 +4,12 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable, Mapping
+from typing import Any
 
 from sc2gym import spec
 from sc2gym.errors import UsageError, check_integer
 from sc2gym.sim import abilities, kinds, loop, orders
-from sc2gym.sim.compiler import Kernel, is_rule, rule
+from sc2gym.sim.compiler import Kernel, declare_copies, is_rule, rule
 from sc2gym.sim.harvest import nearest_field
 from sc2gym.sim.population import create, kill, put, remove, renew
 from sc2gym.sim.selection import select_army
@@ -97,6 +98,9 @@ class Map:
             if not set(kept) <= set(abilities.BUTTONS.get(kind, ())):
                 raise UsageError(f"buttons can only keep abilities that a {kinds.NAMES[kind]} has.")
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "script"}
+
     @functools.cached_property
     def script(self) -> Kernel:
         spawn, begin, each_loop = self.spawn, self.begin, self.each_loop
@@ -110,6 +114,8 @@ class Map:
                 begin(game)
 
         rules = spawn, begin, each_loop
+        for one in rules:
+            declare_copies(one)
         script.__qualname__ = "-".join(
             f"{r.__module__.rpartition('.')[2]}.{r.__name__}" for r in rules
         )

@@ -109,7 +109,7 @@ GAME = record(
     count="i8",
     capacity="i8",
     script="i8",  # the address of the map's compiled rules
-    workspace="i8",  # the address of the batch's WORKSPACE
+    workspace="i8",  # the address of its thread's WORKSPACE
     workspace_size="i8",
     # These spare a loop's searches most of the table. Only a running loop may use them.
     walkers=STRETCH.dtype,
@@ -147,7 +147,7 @@ GAME = record(
 
 _NODES = (LATTICE + 1) * LATTICE + 1  # with the walls along the top and right edges
 PATH_BUCKETS = 32  # more than one step of a path can add to its estimated cost
-# Scratch memory that a batch's games share. Nothing in it outlasts the rule that wrote it.
+# Scratch memory that a thread's games share. Nothing in it outlasts the rule that wrote it.
 WORKSPACE = record(
     # For paths. A node is row * LATTICE + column.
     goal=SHAPE.dtype,

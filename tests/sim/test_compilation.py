@@ -22,9 +22,14 @@ def double(number: int) -> int:
 @pytest.fixture
 def builds(tmp_path, monkeypatch):
     """The functions that have been compiled, with an empty cache."""
-    compiled, compile_function = [], compiler._compile
+    shortcuts = compiler.way
+    if not shortcuts.__name__.endswith("shortcuts"):
+        pytest.skip("The plain way uses Numba's own cache.")
+    compiled, compile_function = [], shortcuts._compile
     monkeypatch.setenv("SC2GYM_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setattr(compiler, "_compile", lambda f: compiled.append(f) or compile_function(f))
+    monkeypatch.setattr(
+        shortcuts, "_compile", lambda f, s: compiled.append(f) or compile_function(f, s)
+    )
     return compiled
 
 

@@ -11,6 +11,7 @@ from sim_games import RandomPlay, every_layer
 
 from sc2gym import spec
 from sc2gym.batch import Settings
+from sc2gym.errors import UsageError
 from sc2gym.sim import abilities, harvest, kinds
 from sc2gym.sim.remote import RemoteGame
 
@@ -151,3 +152,23 @@ def test_arrays_of_the_wrong_shape_never_reach_compiled_code():
         play.step(np.zeros((1, 17), np.int32))
     with pytest.raises(ValueError, match="other settings"):
         play.batch.observe(play.playing, RandomPlay(Settings(screen_size=32), [0, 1]).seen)
+
+
+@pytest.mark.parametrize("map_name", ["BuildMarines", "FindAndDefeatZerglings", "DefeatRoaches"])
+def test_any_number_of_threads_plays_the_same_games(map_name):
+    alone, *shared = (RandomPlay(every_layer(map_name), range(7), threads=n) for n in (1, 2, 3, 9))
+    for step in range(100):
+        actions = alone.draw_actions()
+        for play in (alone, *shared):
+            if step == 50:
+                play.batch.reset(np.arange(7) % 3 == 2, np.full(7, -1), play.seen)
+            play.step(actions)
+        for play in shared:
+            assert same(play.seen, alone.seen)
+            assert same(play.outcomes, alone.outcomes)
+
+
+@pytest.mark.parametrize("threads", [0, -1, 1.5, "2", True, 10**6])
+def test_a_bad_number_of_threads_is_refused(threads):
+    with pytest.raises(UsageError, match="threads"):
+        RandomPlay(Settings(), [0], threads=threads)

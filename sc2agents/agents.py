@@ -168,14 +168,14 @@ class TrainedAgent(Agent):
 class PretrainedAgent(TrainedAgent):
     """The shipped agent of whichever map it is asked to play."""
 
-    def __init__(self, env: str | EnvFunction | None, device: str) -> None:
-        self._file = pretrained.file_for(env)
-        super().__init__(pretrained.NAME, Checkpoint.load(self._file), device)
+    def __init__(self, name: str, env: str | EnvFunction | None, device: str) -> None:
+        self._file = pretrained.file_for(env, name)
+        super().__init__(name, Checkpoint.load(self._file), device)
 
     def move_to(self, env: str | EnvFunction | None, backend: str | None) -> None:
         backend = backend or self.config.run.backend
-        if isinstance(env, str) and pretrained.file_for(env) != self._file:
-            PretrainedAgent.__init__(self, env, str(self.network.device))
+        if isinstance(env, str) and pretrained.file_for(env, self.name) != self._file:
+            PretrainedAgent.__init__(self, self.name, env, str(self.network.device))
         super().move_to(env, backend)
 
 
@@ -314,7 +314,8 @@ def load(
     backend: str | None = None,
     device: str = "cpu",
 ) -> Agent:
-    """Open a run folder (at its latest), a checkpoint, "pretrained", "random" or "scripted".
+    """Open a run folder (at its latest), a checkpoint, "pretrained", "pretrained-layers", "random"
+    or "scripted".
 
     A function from one observation to one action becomes an agent too.
     `env` and `backend` choose what it plays; by default, what it was trained on.
@@ -328,7 +329,7 @@ def load(
     elif agent == "scripted":
         loaded = ScriptedAgent()
     elif pretrained.is_meant(agent):
-        loaded = PretrainedAgent(env, device)
+        loaded = PretrainedAgent(str(agent), env, device)
     else:
         loaded = TrainedAgent(str(agent), find_checkpoint(agent), device)
     loaded.move_to(env, backend)
@@ -339,11 +340,12 @@ def find_checkpoint(agent: str | Path, env: str | EnvFunction | None = None) -> 
     """`env` says which of the pretrained agents is meant."""
     if not isinstance(agent, str | Path):
         raise UsageError(f"An agent is named by a path or a word, not by {agent!r}.")
-    path = pretrained.file_for(env) if pretrained.is_meant(agent) else Path(agent).expanduser()
+    is_shipped = pretrained.is_meant(agent)
+    path = pretrained.file_for(env, str(agent)) if is_shipped else Path(agent).expanduser()
     if path.is_file():
         return Checkpoint.load(path)
     if not path.is_dir():
-        hint = unknown("agent", str(agent), [pretrained.NAME, "random", "scripted"])
+        hint = unknown("agent", str(agent), [*pretrained.NAMES, "random", "scripted"])
         raise UsageError(f"{hint} Or give a run folder or a checkpoint: {path} does not exist.")
     if checkpoint := RunFolder(path).latest():
         return checkpoint

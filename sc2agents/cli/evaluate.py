@@ -73,7 +73,7 @@ def _run(arguments: list[str], values: Flags) -> None:
 
 
 COMMAND = Command(
-    "Score an agent: a run folder, a checkpoint, pretrained, random or scripted.",
+    "Score an agent: a run folder, a checkpoint, pretrained[-layers], random or scripted.",
     "AGENT",
     _define_flags,
     _run,

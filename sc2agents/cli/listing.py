@@ -35,7 +35,7 @@ def _run(arguments: list[str], values: Flags) -> None:
         "Offline algorithms": OFFLINE_METHODS,
         "Networks (--network)": BODIES,
         "Wrappers (--set wrap=)": WRAPPERS,
-        "Shipped agents (eval AGENT --env=MAP)": [pretrained.NAME, "scripted", "random"],
+        "Shipped agents (eval AGENT --env=MAP)": [*pretrained.NAMES, "scripted", "random"],
     }.items():
         if names:
             print(f"{title}:\n  {', '.join(names)}")

@@ -98,7 +98,7 @@ class Interface:
 
     def packed_shapes(self) -> dict[str, tuple[tuple[int, ...], np.dtype[Any]]]:
         """The shape and type of each array that `pack` gives, for one observation."""
-        shapes = {}
+        shapes: dict[str, Any] = {}
         for item in self.inputs:
             if item.kind == "units":
                 shapes |= dict(zip(item.parts().names(item.name), item.parts(), strict=True))
@@ -112,7 +112,7 @@ class Interface:
 
     def pack(self, observations: Any, batched: bool = True) -> dict[str, Array]:
         """The arrays that the network reads, each [B, ...]. It shares memory where it can."""
-        packed = {}
+        packed: dict[str, Array] = {}
         for item in self.inputs:
             array = item.find(observations)
             array = array if batched else array[None]

@@ -96,11 +96,11 @@ def describe(lists: Array, ignored: Sequence[str], sides: tuple[int, int]) -> De
         *(np.zeros((len(lists), *shape), kind) for shape, kind in shapes(lists.shape[1:]))
     )
     objects = holds_objects(lists.shape)
-    scratch = np.zeros(lists.shape[1], OBJECT), np.zeros(lists.shape[1], FEATURES)
-    flat = (part.view(np.float32).reshape(len(part), -1) for part in scratch)
+    units, features = np.zeros(lists.shape[1], OBJECT), np.zeros(lists.shape[1], FEATURES)
+    flat = tuple(part.view(np.float32).reshape(len(part), -1) for part in (units, features))
     extremes = np.empty(unit_classes.kind_count(objects), _EXTREMES)
     kinds = unit_classes.kinds(objects, tuple(ignored))
-    _describe(lists, kinds, unit_classes.ORDER_CLASSES, sides, *scratch, *flat, extremes, out)
+    _describe(lists, kinds, unit_classes.ORDER_CLASSES, sides, units, features, flat, extremes, out)
     return out
 
 
@@ -295,9 +295,10 @@ def _facts(classes: Array, origin: Array, facts: Array) -> None:
 @compiled
 def _describe(
     lists: Array, kinds: Array, orders: Array, sides: tuple[int, int], all_units: Array,
-    features: Array, flat_units: Array, flat_features: Array, extremes: Array, out: Described,
+    features: Array, flat: tuple[Array, ...], extremes: Array, out: Described,
 ) -> None:  # fmt: skip
     """The `flat` arrays are the memory of `all_units` and `features`, as plain numbers."""
+    flat_units, flat_features = flat
     for game in range(len(lists)):
         used = 0
         for row in range(lists.shape[1]):

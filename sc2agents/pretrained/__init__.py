@@ -1,4 +1,4 @@
-"""The trained agents that ship with the package: a checkpoint for each minigame."""
+"""The trained agents that ship with the package: two checkpoints for each minigame."""
 
 from pathlib import Path
 
@@ -7,22 +7,24 @@ from sc2agents.runs.folder import RunFolder
 from sc2gym.errors import UsageError
 from sc2gym.spec import MINIGAMES
 
-NAME = "pretrained"
+NAME = "pretrained"  # reads the unit list
+LAYERS_NAME = "pretrained-layers"  # reads the feature layers alone
+NAMES = (NAME, LAYERS_NAME)
 FOLDER = Path(__file__).parent
 
 
 def is_meant(agent: object) -> bool:
     """A user's own run or checkpoint of the same name comes first."""
-    if agent != NAME:
+    if agent not in NAMES:
         return False
-    return not (Path(NAME).is_file() or RunFolder(NAME).checkpoints())
+    return not (Path(str(agent)).is_file() or RunFolder(str(agent)).checkpoints())
 
 
-def file_for(env: str | EnvFunction | None) -> Path:
+def file_for(env: str | EnvFunction | None, name: str = NAME) -> Path:
     source = EnvSource.find(env or "MoveToBeacon")
     if source.is_move_only or source.map_name not in MINIGAMES:
         raise UsageError(
             f"No agent ships for {source.name}. The pretrained agents play the full interface of: "
             f"{', '.join(MINIGAMES)}."
         )
-    return FOLDER / f"{source.map_name}.pt"
+    return FOLDER / f"{source.map_name}{name.removeprefix(NAME)}.pt"

@@ -34,7 +34,6 @@ _RADIUS_OF = np.zeros(spec.SCREEN_LAYERS["unit_type"].scale, np.float32)
 _RADIUS_OF[[spec.UNIT_TYPES[name] for name in RADII]] = list(RADII.values())
 _REFINERY = spec.UNIT_TYPES["Refinery"]
 _SMALL = 1.0  # only units of a smaller radius can hide wholly under their like
-_SHARED, _BARE = 1, 4  # the misfit of a pixel that shows another unit, and of one that has no room
 _USUAL_LEFT, _USUAL_TOP = 21.0, 37.0  # where the maps that lock the camera hold it
 
 
@@ -70,18 +69,19 @@ def _value(layers: Array, plane: int, y: int, x: int, otherwise: int) -> int:
 
 @compiled
 def _misfit(
-    looks: Array, room: Array, insets: Array, size: int, look: int, width: int,
+    looks: Array, room: Array, density: Array, insets: Array, look: int, width: int,
     left: int, top: int, limit: int,
 ) -> int:  # fmt: skip
-    """How badly a stamp of this `look` fits there. It stops counting once past `limit`."""
-    misfit = 0
+    """How many pixels speak against a stamp of this `look` there. It stops once past `limit`."""
+    size, misfit = len(density), 0
     for y in range(max(top, 0), min(top + width, size)):
         inset = insets[width, y - top]
         for x in range(max(left + inset, 0), min(left + width - inset, size)):
-            if looks[y * size + x] != look:
-                misfit += _SHARED if room[y * size + x] > 0 else _BARE * width
-            elif room[y * size + x] <= 0:
-                misfit += _BARE
+            is_full = room[y * size + x] <= 0
+            if looks[y * size + x] == look:
+                misfit += is_full
+            elif is_full or density[y, x] == 1:  # else another unit may be drawn over this one
+                misfit += width
         if misfit > limit:
             break
     return misfit
@@ -89,20 +89,22 @@ def _misfit(
 
 @compiled
 def _fit(
-    looks: Array, room: Array, insets: Array, size: int, pixel: int, width: int
+    looks: Array, room: Array, density: Array, insets: Array, pixel: int, width: int
 ) -> tuple[int, int, int]:
     """The stamp that best covers `pixel`: its left column, its top row and its misfit."""
-    (y, x), look = divmod(pixel, size), looks[pixel]
+    size, look = len(density), looks[pixel]
+    y, x = divmod(pixel, size)
     # Pixels are visited in reading order, so this one is most likely the stamp's first.
     left, top = x - insets[width, 0], y
-    least = _misfit(looks, room, insets, size, look, width, left, top, 2**30)
-    starts_here = x > 0 and y > 0 and room[pixel - 1] <= 0 and room[pixel - size] <= 0
-    if not (starts_here and least < _BARE * width):
-        for row in range(width):
-            for column in range(insets[width, row], width - insets[width, row]):
-                misfit = _misfit(looks, room, insets, size, look, width, x - column, y - row, least)
-                if misfit <= least:
-                    left, top, least = x - column, y - row, misfit
+    least = _misfit(looks, room, density, insets, look, width, left, top, 2**30)
+    starts_here = not least and x > 0 and y > 0 and room[pixel - 1] <= 0
+    for above in range(pixel - size, pixel - size + (insets[width, 0] + 1) * starts_here):
+        starts_here &= room[above] <= 0
+    for row in range(0 if starts_here else width):
+        for column in range(insets[width, row], width - insets[width, row]):
+            misfit = _misfit(looks, room, density, insets, look, width, x - column, y - row, least)
+            if misfit <= least:  # of equals, the one that explains the earliest pixels
+                left, top, least = x - column, y - row, misfit
     return left, top, least
 
 
@@ -190,9 +192,9 @@ def _read_screen(
                     break
                 if radius:
                     width = max(int(2 * radius * scale + 0.5), 1)
-                    left, top, misfit = _fit(looks, room, insets, size, pixel, width)
+                    left, top, misfit = _fit(looks, room, density, insets, pixel, width)
                     # A sliver beside a stamp that fitted loosely is no unit.
-                    if misfit > (width * width if hidden else 2 * width * width + _BARE * width):
+                    if misfit > (0 if hidden else width * width / 2 + width):
                         break
                     _lift(looks, room, claimed, insets, size, looks[pixel], width, left, top)
                     if kind == _REFINERY:  # and the geyser under it

@@ -1,7 +1,5 @@
 """Keeps track of where the agent has not looked, and lists those regions as objects."""
 
-import numpy as np
-
 from sc2gym import spec
 from sc2gym.batch import Array
 from sc2gym.objects.records import ABSENT, SELF, SURE_SIGHT, Planes, View, compiled, place
@@ -46,7 +44,7 @@ def _list_regions(view: View, seen_at: Array, rows: Array) -> None:
             waited = unexplored = weight = x = y = 0
             for row in range(top, top + _REGION_CELLS):
                 for column in range(left, left + _REGION_CELLS):
-                    wait = np.int64(view.step - seen_at[row, column])
+                    wait = int(view.step - seen_at[row, column])
                     waited += wait
                     unexplored += seen_at[row, column] == NEVER
                     weight, x, y = weight + wait**2, x + column * wait**2, y + row * wait**2

@@ -36,7 +36,7 @@ class Reader:
         if missing := [name for name in NEEDED_LAYERS if getattr(self._on_screen, name) == ABSENT]:
             raise UsageError(f"To read objects, add to screen_layers: {', '.join(missing)}.")
         kept = {key: part for key, part in seen.items() if key not in self._layers}
-        self.space = spaces.Dict({"objects": ObjectList(rows), **kept})
+        self.space: Any = spaces.Dict({"objects": ObjectList(rows), **kept})
 
         self._sizes = int(actions.nvec[Column.SCREEN_X]), int(actions.nvec[Column.MINIMAP_X])
         self._reach = _TOP_SPEED * loops + 2 * spec.CAMERA_WIDTH / self._sizes[0]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
@@ -17,6 +17,7 @@ SELF = int(spec.Owner.SELF)
 
 # A row of the list, with its columns by name.
 OBJECT = np.dtype([(column.name.lower(), "f4") for column in (*spec.UnitColumn, *ObjectColumn)])
+BLANK = np.zeros(1, OBJECT)
 # One game. `left` and `top` are the screen's edges in the world.
 VIEW = np.dtype(
     [
@@ -48,13 +49,9 @@ class Planes(NamedTuple):
 
 
 def compiled(function: FunctionT) -> FunctionT:
-    return numba.njit(
-        cache=True,
-        error_model="numpy",
-        _nrt=False,
-        forceinline=True,
-        fastmath={"reassoc", "contract", "nsz"},
-    )(function)  # type: ignore[no-any-return]
+    # Sums may be taken in any order, so that they vectorise. NaN and infinity keep their meaning.
+    compile_ = numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+    return cast(FunctionT, compile_(function))
 
 
 @compiled
@@ -67,6 +64,3 @@ def place(thing: Object, view: View, x: float, y: float) -> None:
     thing.x, thing.y = x, y
     thing.screen_x = (x - view.left) / spec.CAMERA_WIDTH
     thing.screen_y = (view.top - y) / spec.CAMERA_WIDTH
-
-
-BLANK = np.zeros(1, OBJECT)

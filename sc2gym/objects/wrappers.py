@@ -28,8 +28,10 @@ class Objects(gym.Wrapper[Observation, Any, Observation, Any], gym.utils.RecordC
         self.observation_space = self._reader.space
         self._only_game = np.ones(1, bool)
 
-    def reset(self, **arguments: Any) -> tuple[Observation, dict[str, Any]]:
-        observation, info = self.env.reset(**arguments)
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
         self._reader.forget(self._only_game)
         return self._read(observation), info
 

@@ -10,7 +10,7 @@ import torch
 
 from sc2agents.errors import RunFailed
 from sc2agents.evaluation import MAX_EPISODES, Result, evaluate
-from sc2agents.machine.devices import find_device, usable_cores
+from sc2agents.machine.devices import gpu_problem, usable_cores
 from sc2gym import spec
 from sc2gym.batch import Settings
 from sc2gym.errors import UsageError, check_choice, check_integer
@@ -34,12 +34,13 @@ def doctor(episodes: int = 5, env: str | None = None) -> int:
     episodes = check_integer("episodes", episodes, 0, MAX_EPISODES)
     if env is not None:
         check_choice("minigame", env, spec.MINIGAMES)
-    _report_machine()
+    _report_versions()
+    status = 0 if _report_machine() else 1
     has_game = _report_game()
     installed = _report_maps()
     if not (has_game and installed):
         _say("\nOnly --backend=sc2 needs the game and its maps. The simulator needs neither.")
-        return 0
+        return status
     try:
         _report_launch(installed[0])
         if episodes:
@@ -47,14 +48,14 @@ def doctor(episodes: int = 5, env: str | None = None) -> int:
     except (UsageError, RunFailed) as error:
         _row("failed", str(error))
         return 1
-    return 0
+    return status
 
 
 def _row(name: str, text: str) -> None:
     _say(f"  {name:<28} {text}")
 
 
-def _report_machine() -> None:
+def _report_versions() -> None:
     _say("Versions")
     _row("sc2agents", VERSION)
     _row("Python", f"{platform.python_version()} on {platform.system()} {platform.machine()}")
@@ -63,13 +64,22 @@ def _report_machine() -> None:
             _row(package, metadata.version(package))
         except metadata.PackageNotFoundError:
             _row(package, "not installed")
-    device, memory = find_device("auto"), psutil.virtual_memory()
-    gpu = torch.cuda.get_device_name(device) if device.type == "cuda" else "torch finds no GPU"
+
+
+def _report_machine() -> bool:
+    """False if there is a GPU that torch cannot use."""
     _say("\nMachine")
-    _row("device", f"{device} ({gpu})")
+    problem, memory = None, psutil.virtual_memory()
+    if not torch.cuda.is_available():
+        _row("device", "cpu (torch finds no GPU)")
+    elif problem := gpu_problem():
+        _row("device", f"cpu, since {problem}")
+    else:
+        _row("device", f"cuda ({torch.cuda.get_device_name()})")
     _row("cores", str(usable_cores()))
     _row("memory", f"{memory.available / 2**30:.1f} GB free of {memory.total / 2**30:.1f}")
     _row("real games at once", str(default_game_count()))
+    return problem is None
 
 
 def _report_game() -> bool:

@@ -1,4 +1,5 @@
 import re
+from unittest import mock
 
 import fake_game
 import pytest
@@ -48,3 +49,12 @@ def test_it_warns_of_a_build_that_the_simulator_does_not_follow(folder, capsys):
     (folder / "Versions/Base75689").rename(folder / "Versions/Base93333")
     assert doctor() == 0
     assert re.search("warning .* build 93333, but the simulator follows", capsys.readouterr().out)
+
+
+def test_a_gpu_that_torch_counts_but_cannot_drive_is_a_failure(folder, capsys, monkeypatch):
+    no_kernel = RuntimeError("CUDA error: no kernel image is available\nand pages of advice")
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("torch.ones", mock.Mock(side_effect=no_kernel))
+    assert doctor() == 1
+    report = capsys.readouterr().out
+    assert re.search("device +cpu, since .* no kernel image is available\n  cores", report)

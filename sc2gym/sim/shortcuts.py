@@ -50,7 +50,10 @@ def _restore(stored: bytes) -> Any:
 @global_compiler_lock
 def _machine_code(function: Callable[..., Any], signature: Any, cached: bool) -> Any:
     if not cached:
-        return _compile(function, signature)
+        code = _compile(function, signature)
+        for environment in code._find_referenced_environments():  # a rule's print() needs its own
+            code.library.codegen.set_env(environment.env_name, environment)
+        return code
     return cache.fetch(
         function.__qualname__,
         build=lambda: _compile(function, signature),

@@ -70,11 +70,12 @@ def test_running_without_the_compiler_is_refused():
     assert "UsageError: The simulator runs only as compiled code" in errors
 
 
-def test_a_map_that_was_pickled_by_value_can_be_played(monkeypatch):
+def test_a_map_that_was_pickled_by_value_can_be_played(monkeypatch, capsys):
     """So a map of `__main__` reaches another process."""
 
     @rule
     def count(game: Game) -> int:
+        print("loop", game.loop)
         return len(units(game))
 
     @rule
@@ -90,6 +91,7 @@ def test_a_map_that_was_pickled_by_value_can_be_played(monkeypatch):
     game.reset(0, [("Marine", 30, 30)] * 2)
     game.advance(5)
     assert game.score().score == 10
+    assert capsys.readouterr().out.endswith("loop 4\nloop 5\n")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,4 @@
 import math
-import re
 import runpy
 from pathlib import Path
 
@@ -161,13 +160,11 @@ def test_an_unknown_map_is_refused_with_the_nearest():
 
 
 @pytest.fixture(scope="module")
-def documented_map(tmp_path_factory):
-    page = (Path(__file__).parents[2] / "docs" / "simulator.md").read_text()
-    path = tmp_path_factory.mktemp("maps") / "hunt.py"
-    path.write_text(re.search(r"```python\n(# hunt.py.*?)```", page, re.DOTALL)[1])
+def documented_map():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(maps, "_MAPS", dict(maps._MAPS))
-        yield runpy.run_path(str(path))["MAP"]
+        runpy.run_path(str(Path(__file__).parents[2] / "examples" / "map.py"))
+        yield maps.map_named("Hunt")
 
 
 def test_the_map_in_the_docs_can_be_played(documented_map):

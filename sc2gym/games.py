@@ -77,7 +77,7 @@ class Games:
         check_choice("backend", backend, BACKENDS)
         known = (*_SETTINGS, "backend", "layout", "render_mode", "max_episode_steps")
         known += ("flat_order",) if move_only == "pixel" else ()
-        known += SC2_OPTIONS if backend == "sc2" else ()
+        known += SC2_OPTIONS if backend == "sc2" else ("threads",)
         for name in options:
             if name not in known:
                 raise unknown(f"option of this id on the {backend} backend", name, known)

@@ -149,7 +149,7 @@ def test_action_masks_hold_every_entry_s_values_end_to_end():
 @pytest.mark.parametrize("env_id", ["SC2DefeatRoaches-v0", "SC2CollectMineralShards-v2"])
 def test_the_native_batch_equals_sync_vector_env(env_id, mode, limit):
     options = {"step_mul": 128, "screen_size": 16, "minimap_size": 16, "max_episode_steps": limit}
-    ours = gym.make_vec(env_id, 3, autoreset_mode=mode, **options)
+    ours = gym.make_vec(env_id, 3, autoreset_mode=mode, threads=2 if limit else 1, **options)
     theirs = gym.make_vec(env_id, 3, "sync", {"autoreset_mode": mode}, **options)
     assert data_equivalence(ours.reset(seed=5), theirs.reset(seed=5), exact=True)
     ours.action_space.seed(0)
@@ -182,6 +182,8 @@ def test_the_native_batch_equals_sync_vector_env(env_id, mode, limit):
         ({"step_mul": 0}, "step_mul"),
         ({"max_episode_steps": 0}, "max_episode_steps must be"),
         ({"flat_order": "xy"}, "Unknown option of this id"),
+        ({"threads": 0}, "threads must be"),
+        ({"threads": 2, "backend": "sc2"}, "on the sc2 backend 'threads'"),
         ({"layout": "CHW"}, "NCHW, NHWC"),
         ({"backend": "real"}, "sim, sc2"),
         ({"num_envs": 10**9}, "num_envs"),

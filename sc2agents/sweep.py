@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium as gym
+import torch
 from gymnasium.envs.registration import EnvSpec
 
 from sc2agents import registry
@@ -24,12 +25,14 @@ from sc2agents.errors import Interrupted, RunFailed
 from sc2agents.machine import devices
 from sc2agents.machine.jobs import OnThisMachine
 from sc2agents.methods import METHODS, algorithm_name
+from sc2agents.networks import build_network
 from sc2agents.options import DEFAULT
 from sc2agents.runs import recipes
 from sc2agents.runs.config import Config, MachineOptions
 from sc2agents.runs.folder import RunFolder
 from sc2agents.runs.manifest import FILE_NAME, Manifest
-from sc2agents.training.topology import Topology
+from sc2agents.training.teaching import with_teacher
+from sc2agents.training.topology import Topology, gpu_bytes
 from sc2agents.training.trainer import given_options, probe, train
 from sc2gym.errors import UsageError, check_choice, check_integer
 
@@ -50,6 +53,7 @@ class Job:
     folder: Path
     options: dict[str, Any]  # for `train`
     cores: int  # how many it keeps busy
+    gpu_bytes: int = 0  # roughly, if it takes a GPU of this machine
     config: Config | None = None  # pickling it takes along the user's code that it names
     env: EnvSpec | None = None  # which only the user's script may have registered
 
@@ -81,6 +85,7 @@ class _Plan(NamedTuple):
     name: str
     options: dict[str, Any]  # as given, with its point of the grid
     config: Config
+    gpu_bytes: int
 
 
 def sweep(
@@ -212,8 +217,17 @@ def _plans(envs: list[str], algos: list[str], given: dict[str, Any], grid: Grid)
         config = recipes.resolve(options)
         config.source()
         name = _folder_name(config, point)
-        plans[name] = _Plan(name, options, config)
+        plans[name] = _Plan(name, options, config, _gpu_bytes(config))
     return list(plans.values())
+
+
+def _gpu_bytes(config: Config) -> int:
+    if config.machine.ray is not None or Topology.of(config).device.type == "cpu":
+        return 0  # Ray gives each run a whole GPU
+    config = with_teacher(config, None)
+    with torch.random.fork_rng(devices=[]):
+        network = build_network(probe(config, config.source()).interface, config.network)
+    return gpu_bytes(config, network)
 
 
 def _folder_name(config: Config, point: Iterable[str]) -> str:
@@ -266,7 +280,7 @@ def _like_earlier_seeds(plan: _Plan, folder: Path) -> _Plan:
             stored = _without(RunFolder(run).read_config().flat(), _PLANNED_ANEW)
             if stored["algo"] == plan.config.run.algo:
                 options = {k: DEFAULT if value is None else value for k, value in stored.items()}
-                return _Plan(plan.name, options | plan.options, plan.config)
+                return plan._replace(options=options | plan.options)
     return plan
 
 
@@ -285,7 +299,9 @@ def _job(folder: Path, plan: _Plan, seed: int, budget: int, node_cores: int | No
         "hogwild": topology.actors,
     }.get(topology.runner, topology.actors + topology.threads)
     env = gym.registry.get(bare_id(config.run.env))
-    return Job(folder.resolve() / f"{plan.name}-seed{seed}", options, busy, config, env)
+    return Job(
+        folder.resolve() / f"{plan.name}-seed{seed}", options, busy, plan.gpu_bytes, config, env
+    )
 
 
 def _is_finished(job: Job) -> bool:

@@ -8,10 +8,12 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from made_up_runs import write_run
 from toys import QUIET
 
 import sc2agents
 from sc2agents import UsageError, files
+from sc2agents.compare import compare
 from sc2agents.runs.folder import RunFolder
 
 
@@ -113,3 +115,22 @@ def test_files_held_for_good_cost_no_training(tmp_path, monkeypatch):
     with pytest.raises(sc2agents.RunFailed, match=r"run\.json: Access is denied.*agent is saved"):
         sc2agents.train(resume=tmp_path, steps=64, **options)
     assert sc2agents.load(tmp_path).train_steps >= 64
+
+
+def test_a_full_disk_leaves_no_half_of_a_file(tmp_path):
+    """Under a real limit on the size of files, which only a late flush may run into."""
+    resource = pytest.importorskip("resource")
+    from sc2gym.game.batch import _write_new
+
+    run, table = write_run(tmp_path / "run", 1), tmp_path / "out" / "table.md"
+    files.write_file(table, b"old")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        with pytest.raises(UsageError, match="File too large"):
+            compare(run, out=table)
+        with pytest.raises(OSError, match="File too large"):
+            _write_new(table.parent, "MoveToBeacon", bytes(200))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {path.name: path.read_bytes() for path in table.parent.iterdir()} == {"table.md": b"old"}

@@ -11,9 +11,11 @@ from dataclasses import replace
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium as gym
 import pytest
+import torch
 from released.store import NARROW, SHORT
 
 import sc2agents
@@ -21,6 +23,7 @@ from sc2agents import UsageError
 from sc2agents import sweep as sweeping
 from sc2agents.compare import compare
 from sc2agents.errors import Interrupted
+from sc2agents.machine import devices
 from sc2agents.machine import jobs as processes
 from sc2agents.runs.config_file import read_options
 from sc2agents.runs.metrics import read_metrics
@@ -120,6 +123,37 @@ def test_cores_are_shared_out_and_a_crash_costs_one_run(monkeypatch):
     assert all(sum(load) <= 3 for load in loads if load != [8])
 
 
+def test_a_gpu_gets_no_more_runs_than_fit(monkeypatch):
+    machine, starts = processes.OnThisMachine(cores=99), []
+
+    def start(main, work, reply):
+        job = pickle.loads(work).__self__
+        starts.append((job.folder.name, job.options.get("device"), len(machine.running)))
+        is_crowded = job.folder.name == "b" and job.gpu_bytes == 4
+        reply.send("OutOfMemoryError: CUDA out of memory." if is_crowded else None)
+        return SimpleNamespace(sentinel=len(starts), join=lambda: None)
+
+    monkeypatch.setattr(processes, "start_child", start)
+    monkeypatch.setattr(processes, "wait", lambda sentinels: sentinels)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
+    monkeypatch.setattr(processes, "_free_bytes", [10, 0, 5].__getitem__)
+    needs = {"a": 4, "b": 4, "c": 4, "d": 4, "cpu": 0}
+    ended = list(machine.launch([Job(Path(name), {}, 1, need) for name, need in needs.items()]))
+    assert [failure for _, failure in ended] == [None] * 5
+    assert starts == [
+        *[("a", None, 0), ("b", "cuda:2", 1), ("c", None, 2), ("cpu", None, 3)],
+        *[("d", None, 0), ("b", "cuda:2", 1)],
+    ]
+
+
+def test_a_run_that_would_take_the_gpu_says_how_much_of_it(tmp_path, launched, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(devices, "gpu_problem", lambda name="cuda": None)
+    sweep("CartPole-v1", "a2c", 1, out=tmp_path, grid={"device": ["cpu", "cuda"]})
+    assert launched[0].gpu_bytes == 0 and launched[1].gpu_bytes > 2**27
+
+
 def test_actors_count_against_the_cores(tmp_path, launched):
     sweep("CartPole-v1", "a2c,a3c,impala", 1, out=tmp_path, actors=3)
     assert [job.cores for job in launched] == [3, 3, 4]
@@ -197,7 +231,7 @@ def test_a_seed_added_to_a_released_sweep_is_pooled_with_the_others(tmp_path, in
     assert re.search(r"\n  ppo +gymnasium +3 ", compare(out))
 
 
-def test_a_worker_gets_what_a_script_registered(tmp_path, monkeypatch):
+def test_a_worker_gets_what_a_script_registered(tmp_path, monkeypatch, forget_own_code):
     def doubled(envs):
         return gym.wrappers.vector.TransformReward(envs, lambda reward: 2 * reward)
 

@@ -3,7 +3,15 @@
 import logging
 import sys
 
-from sc2agents.cli.command import Command, Flags, define_set, define_strings, given, settings
+from sc2agents.cli.command import (
+    Command,
+    Flags,
+    define_set,
+    define_strings,
+    given,
+    imports,
+    settings,
+)
 
 _FLAGS = {
     "algo": "bc to copy the log's behaviour; bcq or dqn to improve on it. Default: bcq.",
@@ -39,7 +47,7 @@ def _run(arguments: list[str], values: Flags) -> None:
         results.handlers, results.propagate = [], True
     env = " --env=GYMNASIUM_ID" * agent.config.run.env.startswith("<")
     print(f"\nSaved in {agent.name}. Next, try:")
-    print(f"  sc2agents eval {quoted(agent.name)}{env}")
+    print(f"  sc2agents eval {quoted(agent.name)}{env}{imports(values)}")
 
 
 COMMAND = Command(

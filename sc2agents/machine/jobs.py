@@ -1,6 +1,7 @@
 """Runs whole jobs side by side, each in a process, so that even a crash costs only that one."""
 
 import contextlib
+import dataclasses
 import pickle
 import signal
 import threading
@@ -8,11 +9,15 @@ from collections.abc import Callable, Generator, Sequence
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
+import torch
+
 from sc2agents import registry
+from sc2agents.machine import devices
 from sc2agents.machine.child import SPAWN, start_child
 
-Job = Any  # a dataclass with `folder`, `options`, `cores` and `run()`
+Job = Any  # a dataclass with `folder`, `options`, `cores`, `gpu_bytes` and `run()`
 SECONDS_TO_SAVE = 60
+_WHOLE_GPU = 2**60  # bytes, for the second try of a job whose estimate was too low
 
 
 class JobProcess:
@@ -50,32 +55,69 @@ def _stop_when_asked(pipe: Connection) -> None:
         signal.raise_signal(signal.SIGTERM)
 
 
+def _free_bytes(gpu: int) -> int:
+    """0 for a GPU that this torch cannot drive."""
+    with contextlib.suppress(RuntimeError, AssertionError):  # the second without CUDA built in
+        return 0 if devices.gpu_problem(f"cuda:{gpu}") else torch.cuda.mem_get_info(gpu)[0]
+    return 0
+
+
 class OnThisMachine:
-    """Starts each job as soon as there are cores for it."""
+    """Starts each job as soon as there are cores for it, and room on a GPU if it takes one."""
 
     def __init__(self, cores: int) -> None:
         self.cores = cores
         self.running: dict[Any, tuple[Job, JobProcess]] = {}  # by its sentinel
+        self._gpu_of: dict[Any, int] = {}  # by a job's folder
+        self._free_bytes: list[int] = []  # on each GPU, before any job
 
     def launch(self, jobs: Sequence[Job]) -> Generator[tuple[Job, str | None], None, None]:
         waiting = list(jobs)
+        if any(job.gpu_bytes for job in jobs):
+            self._free_bytes = [_free_bytes(gpu) for gpu in range(torch.cuda.device_count())]
         try:
             while waiting or self.running:
                 waiting = [job for job in waiting if not self._start_if_it_fits(job)]
                 for sentinel in wait(list(self.running)):
                     job, child = self.running.pop(sentinel)
-                    yield job, child.failure()
+                    failure = child.failure()
+                    if 0 < job.gpu_bytes < _WHOLE_GPU and "out of memory" in (failure or ""):
+                        waiting.append(dataclasses.replace(job, gpu_bytes=_WHOLE_GPU))
+                    else:
+                        yield job, failure
         finally:
             self._stop()
 
     def _start_if_it_fits(self, job: Job) -> bool:
-        """One that needs more cores than there are runs alone."""
+        """One that needs more cores or memory than there is runs alone."""
         busy = sum(other.cores for other, _ in self.running.values())
         if busy and busy + job.cores > self.cores:
             return False
-        child = JobProcess(job.run)
+        placed = job
+        if job.gpu_bytes:
+            if (gpu := self._gpu_with_room(job)) is None:
+                return False
+            self._gpu_of[job.folder] = gpu
+            if gpu:
+                placed = dataclasses.replace(job, options=job.options | {"device": f"cuda:{gpu}"})
+        child = JobProcess(placed.run)
         self.running[child.process.sentinel] = job, child
         return True
+
+    def _gpu_with_room(self, job: Job) -> int | None:
+        """The least loaded of those that the job may take."""
+        loads = [0] * len(self._free_bytes)
+        for other, _ in self.running.values():
+            if other.gpu_bytes:
+                loads[self._gpu_of[other.folder]] += other.gpu_bytes
+        named = str(job.options.get("device")).partition(":")[2]
+        usable = [gpu for gpu, free in enumerate(self._free_bytes) if free] or [0]
+        able = [
+            gpu
+            for gpu in ([int(named)] if named else usable)
+            if not loads[gpu] or loads[gpu] + job.gpu_bytes <= self._free_bytes[gpu]
+        ]
+        return min(able, key=loads.__getitem__, default=None)
 
     def _stop(self) -> None:
         children = [child for _, child in self.running.values()]

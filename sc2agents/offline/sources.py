@@ -65,9 +65,8 @@ def _recorded(
         options["functions"] = list(
             dict.fromkeys([*meta.functions, *recordings.functions_called(episodes)])
         )
-        if any(
-            e.meta.config.get("fixed_arguments") != options["fixed_arguments"] for e in episodes
-        ):
+        fixed = options.get("fixed_arguments")
+        if any(episode.meta.config.get("fixed_arguments") != fixed for episode in episodes):
             options["fixed_arguments"] = ()
         options["hidden_inputs"] = _unread_inputs(episodes[0], Config.of(given))
     config = Config.of(options | dict(given))

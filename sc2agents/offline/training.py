@@ -93,7 +93,7 @@ def _resume(
     function: EnvFunction | None,
     progress: bool,
 ) -> Agent:
-    folder.check_is_run()
+    folder.check_can_resume()
     with folder.locked():
         checkpoint = folder.latest(skip_damaged=True)
         before = checkpoint.config if checkpoint else folder.read_config()
@@ -132,10 +132,11 @@ class _OfflineRun(Run):
                 f"{self.config.run.data} is not the data that this run began on. Give that data, "
                 "or start a new run."
             )
-        self.learner.network.load_state_dict(state.get("weights", checkpoint.weights))
-        self.learner.load_state_dict(state | {"support": checkpoint.support})
-        if "weights" in state:
-            self.runner.choice = Choice(*state["choice"], checkpoint.weights)  # type: ignore[call-arg]
+        with checkpoint.restoring(self.learner):
+            self.learner.network.load_state_dict(state.get("weights", checkpoint.weights))
+            self.learner.load_state_dict(state | {"support": checkpoint.support})
+            if "weights" in state:
+                self.runner.choice = Choice(*state["choice"], checkpoint.weights)  # type: ignore[call-arg]
         self.counters, self.metrics_bytes = checkpoint.counters, checkpoint.metrics_bytes
         self.runner.updates = self.counters.steps
 
@@ -202,7 +203,7 @@ def _prepared(source: Source, folder: RunFolder) -> _OfflineRun:
     if network.state_size:
         raise UsageError("Offline learning needs a network without memory. Choose another.")
     standardise(network, data.inputs, rows)
-    network.to(devices.find_device(config.machine.device))
+    network.to(devices.device_for(config.machine.device, network, options.batch_size))
     learner = config.method.learner(network, Optimiser(network, options), options)
     assert isinstance(learner, LoggedLearner)
     # A network that points generalises from pixel to pixel, so none is ruled out.

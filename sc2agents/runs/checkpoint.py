@@ -1,11 +1,14 @@
 """A checkpoint: one file that describes an agent and can resume its training."""
 
+import contextlib
 import dataclasses
 import io
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pydantic
 import torch
 from torch import Tensor
@@ -13,6 +16,7 @@ from torch import Tensor
 from sc2agents.envs.interface import Interface
 from sc2agents.errors import Diverged
 from sc2agents.files import check_format, write_atomically
+from sc2agents.learner import Learner
 from sc2agents.networks import build_network
 from sc2agents.networks.network import Network
 from sc2agents.runs.config import Config
@@ -21,7 +25,7 @@ from sc2gym.errors import UsageError
 from sc2gym.games import check_memory
 from sc2gym.version import VERSION
 
-FORMAT = 1
+FORMAT = 2  # a file of format 1 lacks only options and statistics that have defaults
 _KIND = "sc2agents checkpoint"
 
 
@@ -45,6 +49,38 @@ class Checkpoint:
             detail = str(error).splitlines()[-1].strip()
             raise UsageError(f"The checkpoint's weights do not fit its network: {detail}") from None
         return network
+
+    @contextlib.contextmanager
+    def restoring(self, learner: Learner[Any]) -> Iterator[None]:
+        """Around the loading of `self.learner`, whose faults would else show only in an update."""
+        try:
+            yield
+            for parameter, moments in learner.optimiser.rule.state.items():
+                for name, moment in moments.items():
+                    moment = torch.as_tensor(moment)
+                    if not (moment >= 0 if name == "step" else moment.shape == parameter.shape):
+                        raise ValueError(name)
+        except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+            raise UsageError(
+                f"The checkpoint's record of its learner is damaged ({type(error).__name__}). "
+                "Start a new run from its weights with --init."
+            ) from error
+
+    def _check_values(self) -> None:
+        interface = self.interface
+        sizes = [head.size for head in interface.heads] + [*interface.action_shape]
+        sizes += [side for item in interface.inputs for side in item.shape]
+        counts = [*dataclasses.astuple(self.counters), self.metrics_bytes]
+        if not (
+            interface.heads
+            and interface.inputs
+            and np.dtype(interface.action_dtype).kind in "iu"
+            and all(0 <= size < 2**31 for size in sizes)
+            and all(0 <= count < 2**62 for count in counts)
+            and all(tensor.isfinite().all() for tensor in self.weights.values())
+            and all(isinstance(tensor, Tensor) for tensor in self.support.values())
+        ):
+            raise ValueError("it holds a value that training cannot write")
 
     def save(self, path: Path) -> None:
         if not all(tensor.isfinite().all() for tensor in self.weights.values()):
@@ -77,7 +113,7 @@ class Checkpoint:
             if contents["kind"] != _KIND:
                 raise ValueError(contents["kind"])
             check_format(contents["format"], FORMAT, path)
-            return cls(
+            checkpoint = cls(
                 Config.of(contents["config"]),
                 pydantic.TypeAdapter(Interface).validate_python(contents["interface"]),
                 dict(contents["weights"]),
@@ -87,6 +123,8 @@ class Checkpoint:
                 int(contents["metrics_bytes"]),
                 dict(contents.get("support", {})),
             )
+            checkpoint._check_values()
+            return checkpoint
         except UsageError:
             raise
         except (FileNotFoundError, PermissionError) as error:

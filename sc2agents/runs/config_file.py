@@ -8,7 +8,7 @@ import yaml
 from sc2agents.files import check_format, decoded, write_atomically
 from sc2gym.errors import UsageError
 
-FORMAT = 1
+FORMAT = 2  # a file of format 1 lacks only options that have defaults
 MAX_BYTES = 2**16
 
 

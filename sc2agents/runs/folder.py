@@ -79,7 +79,7 @@ class RunFolder:
         imports = [f" --import={quoted(name)}" for name in config.run.modules if name != "__main__"]
         return f"sc2agents {command} --resume={quoted(self.path)}{''.join(imports)}"
 
-    def check_is_run(self) -> None:
+    def check_can_resume(self) -> None:
         """Refuse a folder that is no run, or whose results a resumed run would overwrite."""
         checkpoints, status = self.checkpoints(), {}
         if not (self.config_path.is_file() or checkpoints):

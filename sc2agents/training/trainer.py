@@ -133,7 +133,7 @@ def _resume(
     progress: bool,
     callbacks: Callbacks,
 ) -> Agent:
-    folder.check_is_run()
+    folder.check_can_resume()
     with folder.locked(), contextlib.ExitStack() as cleanup:
         config, checkpoint = _resumed_run(folder, given)
         cleanup.enter_context(cluster_of(config))
@@ -189,7 +189,8 @@ class Trainer:
                 f"This run played on {checkpoint.backend}, but would now play on "
                 f"{self.run.backend}. Start a new run with --init, so that scores are not mixed."
             )
-        self.run.learner.load_state_dict(checkpoint.learner)
+        with checkpoint.restoring(self.run.learner):
+            self.run.learner.load_state_dict(checkpoint.learner)
         self.run.counters, self.run.metrics_bytes = checkpoint.counters, checkpoint.metrics_bytes
         with contextlib.suppress(UsageError):
             status = self.run.folder.read_status()

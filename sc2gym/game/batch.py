@@ -254,7 +254,12 @@ def _write_new(folder: Path, map_name: str, data: bytes) -> Path:
     number = 0
     while True:
         path = folder / f"{stem}_{number}.SC2Replay"
-        with contextlib.suppress(FileExistsError), path.open("xb") as file:
-            file.write(data)
+        try:
+            with path.open("xb") as file:
+                file.write(data)
             return path
-        number += 1
+        except FileExistsError:
+            number += 1
+        except OSError:
+            path.unlink(missing_ok=True)  # half a replay would pass for a whole one
+            raise

@@ -102,7 +102,7 @@ def test_a_bad_checkpoint_is_refused_and_runs_nothing(run, tmp_path, damage):
     saved = {
         "foreign": {"weight": torch.ones(2)},
         "code": whole | {"learner": MakesAFolder(tmp_path / "made")},
-        "newer": whole | {"format": 2},
+        "newer": whole | {"format": 99},
     }
     if damage in saved:
         torch.save(saved[damage], path)

@@ -127,6 +127,10 @@ def test_damaged_bytes(name, share, lost, inserted):
 
 @given(FILES, st.lists(st.integers(0, 99), min_size=1, max_size=5), st.sampled_from(JUNK))
 @example(CHECKPOINT, ["config", "env"], PLANTED)
+@example(CHECKPOINT, ["counters", "steps"], 10**30)
+@example(CHECKPOINT, ["interface", "heads", 0, "size"], -1)
+@example(CHECKPOINT, ["learner"], {})
+@example(CHECKPOINT, ["learner", "optimiser", 0, "exp_avg"], torch.ones(1))
 def test_wrong_values(name, route, junk):
     with tempfile.TemporaryDirectory() as parent:
         rewrite(small_sweep(parent) / name, lambda values: with_junk(values, route, junk))

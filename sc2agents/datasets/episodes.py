@@ -39,6 +39,11 @@ _SCENE_ROWS = {
     "scene/camera": (2,),
     "scene/game_loop": (),
 }
+_ACTION_SHAPES: dict[str, list[tuple[int, ...]]] = {
+    "function": [(len(spec.Column),)],
+    "pixel": [()],
+    "point": [(2,), (3,)],
+}
 
 KeyPath = tuple[str | int, ...]
 
@@ -242,6 +247,11 @@ class Episode:
                 raise ValueError("scene/visibility is not a map")
         if missing := [name for name in required if name not in self]:
             raise ValueError(f"it has no {missing[0]}")
+        shape, dtype = self._layouts["actions"]
+        if (form := self.meta.action_form) != "other" and (
+            dtype.kind not in "iu" or shape[1:] not in _ACTION_SHAPES[form]
+        ):
+            raise ValueError("its actions are not the game's")
         row_shapes = _SCENE_ROWS | dict.fromkeys(_ONE_NUMBER_A_STEP, ())
         for name, (shape, dtype) in self._layouts.items():
             if name in ("kind", "format", "meta"):

@@ -1,5 +1,6 @@
 """Reads episodes that `sc2agents record` saved into a `Dataset`."""
 
+import contextlib
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -90,8 +91,9 @@ def _copy(episode: Episode, data: Dataset, start: int) -> None:
 
 
 def _choices(actions: Array, interface: Interface) -> Array:
-    if actions.shape[1:] == interface.action_shape:
-        choices = interface.from_env(actions)
-        if ((choices >= 0) & (choices < [head.size for head in interface.heads])).all():
-            return choices
+    with contextlib.suppress(IndexError):  # a function that does not exist
+        if actions.shape[1:] == interface.action_shape:
+            choices = interface.from_env(actions)
+            if ((choices >= 0) & (choices < [head.size for head in interface.heads])).all():
+                return choices
     raise UsageError("Its actions are not those of this environment. Check --env.")

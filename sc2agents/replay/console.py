@@ -36,7 +36,7 @@ _HELP = (
     "Click or drag to select. Right-click to move, attack or gather. Shift adds or queues. "
     "Ctrl+digit sets a group, and the digit recalls it."
 )
-_MORE_HELP = "Arrows, or a click here, move the camera. Space pauses. Q quits."
+_MORE_HELP = "Arrows, or a click here, move the camera. Q quits, and Space pauses."
 
 
 class Console:

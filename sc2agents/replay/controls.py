@@ -72,7 +72,7 @@ class Controls:
         button = BUTTONS.get(key)
         if button and button.function in spec.FUNCTION_IDS:
             every_worker = 2 * held.control
-            numbers = {"queued": held.shift, "select_add": held.shift}
+            numbers: dict[str, int] = {"queued": held.shift, "select_add": held.shift}
             self._wish(button.function, numbers | {"select_worker": every_worker + held.shift})
         elif button or key == "escape":
             self.aiming = button

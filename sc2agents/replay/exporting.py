@@ -86,7 +86,8 @@ def _opened(source: str | Path | Replay, index: int) -> Iterator[tuple[Path, Foo
         replay = source if isinstance(source, Replay) else Replay(source)
         from sc2agents.replay.real.showing import footage_of_replay  # loads the simulator
 
-        yield replay.archive.path, footage_of_replay(replay, index)
+        with replay.archive.reading():
+            yield replay.archive.path, footage_of_replay(replay, index)
     else:
         paths = episodes.episode_paths(source)
         played = Episode(paths[check_integer(f"The episode of {source}", index, 0, len(paths) - 1)])

@@ -77,17 +77,20 @@ def _moments(episode: Episode) -> Iterator[Moment]:
         rows("actions"),
         rows("rejections"),
         rows("observations/player") if has_scenes else (),
-        fillvalue=None,
     ):
-        is_whole = player is not None and player.shape == (len(spec.Player),)  # or it was wrapped
         yield Moment(
             scene,
             ending(_reason(episode)) if action is None else describe(action, episode.meta),
             bytes(refusal or b"").decode(errors="replace"),
-            tuple(player[_STOCK].tolist()) if is_whole and player.dtype.kind == "i" else None,
+            None if player is None else _stock_of(player),
         )
     if not has_scenes:
         yield Moment(None, ending(_reason(episode)))
+
+
+def _stock_of(player: Array) -> tuple[int, ...] | None:
+    is_as_given = player.shape == (len(spec.Player),) and player.dtype.kind == "i"  # not wrapped
+    return tuple(player[_STOCK].tolist()) if is_as_given else None
 
 
 def _reason(episode: Episode) -> str:

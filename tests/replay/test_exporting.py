@@ -1,4 +1,5 @@
 import contextlib
+import dataclasses
 import html
 import io
 import json
@@ -66,8 +67,8 @@ def test_an_mp4_has_a_frame_for_every_observation(tmp_path, monkeypatch):
         ("function", [331, 7, 3, 9, 9, 9, 9, 1, *[0] * 9], ["queued 1", "screen (7, 3)"]),
     ],
 )
-def test_every_form_of_action_clicks_x_then_y(altered, form, action, details):
-    meta = Episode(altered(FORMAT_1, {"action_form": form})).meta
+def test_every_form_of_action_clicks_x_then_y(form, action, details):
+    meta = dataclasses.replace(Episode(FORMAT_1).meta, action_form=form)
     call = describe(np.array(action), meta)
     assert call == ("Move_screen", details, {"screen": [(7.5 / 16, 3.5 / 16)]})
 
@@ -171,11 +172,18 @@ def test_altered_contents_give_no_traceback_import_or_changed_file(tmp_path_fact
         for attempt in (
             lambda: sc2agents.export(path, folder / "page.html"),
             lambda: sc2agents.export(path, folder / "clip.gif", size=64),
-            lambda: open_source(path, {"algo": "bc"}, None),
+            lambda: open_source(path, {"algo": "bc", "data": str(path)}, None),
         ):
             with contextlib.suppress(UsageError):
                 attempt()
     assert "planted" not in sys.modules and path.read_bytes() == before
+
+
+@pytest.mark.parametrize("change", [np.ravel, np.atleast_3d, np.sqrt, lambda old: old + 10**6])
+def test_offline_refuses_actions_that_are_not_the_games(altered, change):
+    path = altered(FORMAT_1, actions=change(Episode(FORMAT_1)["actions"]))
+    with pytest.raises(UsageError, match="actions"):
+        open_source(path, {"algo": "bc", "data": str(path)}, None)
 
 
 def test_an_episode_that_names_a_module_trains_without_importing_it(altered, tmp_path, monkeypatch):

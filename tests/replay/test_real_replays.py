@@ -126,8 +126,7 @@ def test_a_damaged_file_is_refused_or_has_its_score(file_of, tmp_path_factory, p
     path = tmp_path_factory.getbasetemp() / "damaged.SC2Replay"
     path.write_bytes(damaged := data if flip else data[:place])
     with contextlib.suppress(UsageError):
-        replay = Replay(path)
-        assert footage_of_replay(replay, 0).rewards.sum() == 151
+        assert Replay(path).episode(0).score == 151
     assert path.read_bytes() == damaged
 
 

@@ -77,7 +77,7 @@ class Reconstruction:
 
     def _facts(self) -> dict[int, list[Callable[[], None]]]:
         """By loop: places first, then deaths, then births."""
-        facts = collections.defaultdict(list)
+        facts: dict[int, list[Callable[[], None]]] = collections.defaultdict(list)
         lives, later = self._episode.lives.values(), functools.partial
         for loop, tag, cell in self._episode.sightings:
             facts[loop].append(later(self._correct, tag, _middle(cell), 0.5))
@@ -105,6 +105,8 @@ class Reconstruction:
     def _create(self, life: Life) -> None:
         is_recruit = life.born > 0 and life.type == "Marine" and life.trainer is None
         point = self._place_in_line() if is_recruit else self._birthplace(life)
+        area = self._game.map.playable  # compiled code checks no bounds
+        point = tuple(np.clip(point, area[:2], area[2:]).tolist())
         if (unit := self._game.create(life.type, point)) is None:
             return
         self._tags[life.tag] = unit

@@ -27,8 +27,7 @@ _CAVEATS = {
 
 def footage_of_replay(replay: Replay, index: int) -> Footage:
     episode = replay.episode(index)
-    with replay.archive.reading():
-        inputs = list(inputs_of(replay.archive, episode))
+    inputs = list(inputs_of(replay.archive, episode))
     rewards = np.zeros(max(math.ceil(episode.loops / STEP_LOOPS), 1))
     for loop, gain in episode.gains():
         rewards[max(loop - 1, 0) // STEP_LOOPS] += gain

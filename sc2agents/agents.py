@@ -2,6 +2,9 @@
 
 import abc
 import contextlib
+import dataclasses
+import logging
+import math
 import reprlib
 import secrets
 from collections.abc import Callable
@@ -22,6 +25,9 @@ from sc2agents.envs.environments import (
     game_settings,
     import_typed,
 )
+from sc2agents.envs.interface import Interface
+from sc2agents.envs.masks import mask_in
+from sc2agents.envs.spaces import describe_actions
 from sc2agents.envs.wrappers import stacked
 from sc2agents.machine import devices
 from sc2agents.networks.network import Output
@@ -39,6 +45,7 @@ from sc2gym.spaces import FunctionCalls
 from sc2gym.spec import MINIGAMES, Column
 
 Player = Callable[[Any], Any]  # from one observation to one action
+_log = logging.getLogger(__name__)
 
 
 class Agent(abc.ABC):
@@ -53,6 +60,15 @@ class Agent(abc.ABC):
     @abc.abstractmethod
     def act(self, observation: Any, greedy: bool = False) -> Any:
         """An action for `env.step`. A batch of observations gives a batch of actions."""
+
+    def mask_for(self, envs: VectorEnv, info: dict[str, Any]) -> Array | None:
+        """The action mask that `envs` gave beside its observations, if this agent obeys one."""
+        return None
+
+    def act_within(self, mask: Array | None, observations: Any, greedy: bool) -> Any:
+        """`act`, with what `mask_for` gave. Only an agent that obeys masks takes one."""
+        given: dict[str, Any] = {} if mask is None else {"action_mask": mask}
+        return self.act(observations, greedy, **given)
 
     def reset(self, games: Array | None = None) -> None:  # noqa: B027
         """Call this when an episode begins. `games` ([N] bool) picks some games of a batch."""
@@ -106,11 +122,15 @@ class TrainedAgent(Agent):
         self._support = Support.restored(self.network, checkpoint.support)
         self._generator = torch.Generator(self.network.device).manual_seed(secrets.randbits(63))
         self._state = self.network.initial_state(0)
+        self._expects_mask = self.network.interface.is_masked
 
-    def act(self, observation: Any, greedy: bool = False) -> Any:
+    def act(self, observation: Any, greedy: bool = False, action_mask: Any = None) -> Any:
         """Samples from the policy, unless `greedy`. An agent that learned action values always
-        takes the best."""
-        return self.decide(observation, greedy)[0]
+        takes the best. `action_mask` is for a mask that is not part of the observation."""
+        return self.decide(observation, greedy, action_mask)[0]
+
+    def mask_for(self, envs: VectorEnv, info: dict[str, Any]) -> Array | None:
+        return self.network.interface.mask_beside(envs, info)
 
     def reset(self, games: Array | None = None) -> None:
         if games is None or not self.network.state_size or not len(self._state):
@@ -123,11 +143,18 @@ class TrainedAgent(Agent):
         self._generator = torch.Generator(self.network.device).manual_seed(seed)
 
     @torch.inference_mode()
-    def decide(self, observation: Any, greedy: bool) -> tuple[Any, torch.Tensor, Output]:
+    def decide(
+        self, observation: Any, greedy: bool, mask: Any = None
+    ) -> tuple[Any, torch.Tensor, Output]:
         """The environment's action, the [B, heads] choices behind it, and the network's output."""
         network, interface = self.network, self.network.interface
+        if self._expects_mask and mask is None and mask_in(observation) is None:
+            _log.warning("This agent learned with a mask. Pass it: act(obs, action_mask=...).")
+            self._expects_mask = False
+        elif mask is not None and not interface.is_masked:
+            raise UsageError("This agent learned without an action mask. Leave out action_mask.")
         batched = interface.is_batch(observation)
-        packed = interface.pack(observation, batched)
+        packed = interface.pack(observation, batched, mask)
         inputs = {name: torch.tensor(part, device=network.device) for name, part in packed.items()}
         games = len(next(iter(inputs.values())))
         if len(self._state) != games:
@@ -144,7 +171,7 @@ class TrainedAgent(Agent):
             policy.mode() if greedy or self._always_greedy else policy.sample(self._generator)[0]
         )
         actions = interface.to_env(choices.cpu().numpy())
-        return actions if batched else actions[0], choices, output
+        return actions if batched else _row(actions, 0), choices, output
 
     def supported(self, output: Output, inputs: Inputs) -> Output:
         """An agent that learned from a log keeps to the actions that the log supports."""
@@ -228,7 +255,26 @@ class RandomAgent(_Untrained):
         super().__init__("random")
         self._random = np.random.default_rng()
 
-    def act(self, observation: Any, greedy: bool = False) -> Any:
+    def mask_for(self, envs: VectorEnv, info: dict[str, Any]) -> Array | None:
+        return interface.mask_beside(envs, info) if (interface := self._discrete()) else None
+
+    def choices(self, observations: Any, mask: Any) -> list[Array] | None:
+        """For each entry of a discrete action, [B, its values] bool: those that it picks among."""
+        if (interface := self._discrete()) is None:
+            return None
+        batch = _batch_shape(self._spaces()[0], observations)
+        mask = mask_in(observations) if mask is None else mask
+        legal = interface.legal(mask, math.prod(batch), batched=bool(batch))
+        return np.split(legal, np.cumsum([head.size for head in interface.heads])[:-1], 1)
+
+    def _discrete(self) -> Interface | None:
+        space = self._spaces()[1]
+        if not isinstance(space, FunctionCalls):
+            with contextlib.suppress(UsageError):  # it plays continuous actions too
+                return dataclasses.replace(describe_actions(space), is_masked=True)
+        return None
+
+    def act(self, observation: Any, greedy: bool = False, action_mask: Any = None) -> Any:
         seen, space = self._spaces()
         batch = _batch_shape(seen, observation)
         if isinstance(space, FunctionCalls):
@@ -237,8 +283,19 @@ class RandomAgent(_Untrained):
             rank = self._random.integers(available[..., -1:])
             actions[..., Column.FUNCTION] = (available > rank).argmax(-1)
             return actions
+        is_masked = action_mask is not None or mask_in(observation) is not None
+        if is_masked and (interface := self._discrete()):
+            entries = self.choices(observation, action_mask) or []
+            picks = [
+                (flags * (1 + self._random.random(flags.shape))).argmax(1) for flags in entries
+            ]
+            actions = interface.to_env(np.stack(picks, 1))
+            return actions if batch else _row(actions, 0)
         space.seed(int(self._random.integers(2**32)))
-        return np.stack([space.sample() for _ in range(*batch)]) if batch else space.sample()
+        if not batch:
+            return space.sample()
+        samples = [space.sample() for _ in range(*batch)]
+        return concatenate(space, samples, create_empty_array(space, *batch))
 
     def seed(self, seed: int) -> None:
         self._random = np.random.default_rng(seed)

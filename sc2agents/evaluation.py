@@ -22,6 +22,7 @@ from sc2agents.envs.environments import (
     has_time_limit,
     import_typed,
 )
+from sc2agents.envs.masks import after_reset
 from sc2agents.envs.wrappers import OWN_REWARD, own_rewards
 from sc2agents.errors import RunFailed
 from sc2agents.runners.collector import faults_in
@@ -184,10 +185,12 @@ class _Match:
         running = np.zeros((3, games))
         score, shaped, steps = running  # each [N], of the episodes in progress
         ended, faults_in_a_row = np.zeros(games, bool), np.zeros(games, int)
-        observations, _ = self.envs.reset(seed=seed)
+        observations, info = self.envs.reset(seed=seed)
+        mask = self.agent.mask_for(self.envs, info)
         while left:
-            actions = self.agent.act(observations, self.greedy)
+            actions = self.agent.act_within(mask, observations, self.greedy)
             observations, rewards, terminated, truncated, info = self.envs.step(actions)
+            mask = self.agent.mask_for(self.envs, info)
             running += own_rewards(info, rewards), rewards, np.ones(games)
             if ended.any():  # that step only reset these games
                 self.agent.reset(ended)
@@ -206,7 +209,8 @@ class _Match:
                     self._count(cut[game], float(shaped[game]) if OWN_REWARD in info else None)
                     left -= 1
             if cut.any():
-                observations, _ = self.envs.reset(options={"reset_mask": cut})
+                observations, info = self.envs.reset(options={"reset_mask": cut})
+                mask = after_reset(mask, self.agent.mask_for(self.envs, info), cut)
                 self.agent.reset(cut)
                 running[:, cut] = 0
         self.scores += [each for played in scores for each in played]

@@ -161,6 +161,13 @@ def innermost(envs: VectorEnv) -> Any:
     return batch.envs[0].unwrapped if isinstance(batch, gym.vector.SyncVectorEnv) else batch
 
 
+def bare_observation_space(envs: VectorEnv) -> gym.Space[Any] | None:
+    """Of one game, under all its wrappers."""
+    inner = innermost(envs)
+    name = "single_observation_space" if inner is envs.unwrapped else "observation_space"
+    return getattr(inner, name, None)
+
+
 def game_settings(envs: VectorEnv) -> Settings | None:
     """The settings of the game inside, however it is wrapped; None for other environments."""
     settings = getattr(innermost(envs), "settings", None)

@@ -12,7 +12,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from sc2agents.envs import unit_features
+from sc2agents.envs import masks, unit_features
+from sc2agents.envs.forms import Form
 from sc2gym import spec
 from sc2gym.batch import Array
 from sc2gym.errors import UsageError
@@ -20,6 +21,7 @@ from sc2gym.errors import UsageError
 InputKind = Literal[
     "layers", "image", "vector", "categories", "player", "clock", "units", "available"
 ]
+LEGAL = "/legal"  # the packed action mask, under a name that no input has
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Input:
     layers: tuple[spec.Layer, ...] = ()
     scale: float = 1.0  # an image's brightest value, or the loops in the clock's episode
     ranges: tuple[tuple[int, int], ...] = ()  # (first value, count) of each category
+    is_stacked: bool = False  # whether frames of `shape` come stacked, and the newest is read
 
     @property
     def image_shape(self) -> tuple[int, int, int]:
@@ -58,7 +61,11 @@ class Input:
                 f"This observation holds no array for the input {self.name!r}. Pass the "
                 "observation alone, from an environment like the one agent.make_env() gives."
             )
-        return array
+        return self.newest(array)
+
+    def newest(self, array: Array) -> Array:
+        has_frames = self.is_stacked and array.ndim > len(self.shape)
+        return array.take(-1, -1 - len(self.shape)) if has_frames else array
 
 
 @dataclasses.dataclass(frozen=True)
@@ -80,6 +87,8 @@ class Interface:
     action_shape: tuple[int, ...]
     action_dtype: str = "int64"
     functions: tuple[str, ...] = ()  # the pysc2 functions that the first head picks from
+    action_form: Form | None = None  # of a Tuple or Dict action, whose `action_shape` is flat
+    is_masked: bool = False  # whether the environment's own action mask is obeyed
     # The types that `pack` leaves out of a list. The config says which, so this is not stored.
     ignored_units: Annotated[tuple[str, ...], Field(exclude=True)] = ()
 
@@ -105,13 +114,18 @@ class Interface:
             else:
                 shape = (len(self.functions),) if item.kind == "available" else item.shape
                 shapes[item.name] = shape, np.dtype(item.dtype)
+        if self.is_masked:
+            shapes[LEGAL] = (sum(head.size for head in self.heads),), np.dtype(bool)
         return shapes
 
     def is_batch(self, observation: Any) -> bool:
         return self.inputs[0].find(observation).ndim > len(self.inputs[0].shape)
 
-    def pack(self, observations: Any, batched: bool = True) -> dict[str, Array]:
-        """The arrays that the network reads, each [B, ...]. It shares memory where it can."""
+    def pack(self, observations: Any, batched: bool = True, mask: Any = None) -> dict[str, Array]:
+        """The arrays that the network reads, each [B, ...]. It shares memory where it can.
+
+        `mask` is an action mask that came beside the observations. With none, all is allowed.
+        """
         packed: dict[str, Array] = {}
         for item in self.inputs:
             array = item.find(observations)
@@ -123,6 +137,9 @@ class Interface:
                     "batch of those. agent.make_env() gives an environment that fits."
                 )
             packed |= self.pack_input(item, array)
+        if self.is_masked:
+            mask = masks.mask_in(observations) if mask is None else mask
+            packed[LEGAL] = self.legal(mask, len(array), batched)
         return packed
 
     def pack_input(self, item: Input, array: Array) -> dict[str, Array]:
@@ -137,8 +154,36 @@ class Interface:
         described = unit_features.describe(array, self.ignored_units, sides)
         return dict(zip(described.names(item.name), described, strict=True))
 
-    def to_env(self, choices: Array) -> Array:
-        """[B, heads] indices as the environment's actions, [B, *action_shape]."""
+    def mask_beside(self, envs: Any, info: dict[str, Any]) -> Array | None:
+        """[N, values] bool: the mask that `envs` gave outside its latest observations, if any."""
+        mask = masks.mask_beside(envs, info) if self.is_masked else None
+        return None if mask is None else self._flags(mask, envs.num_envs, batched=True)
+
+    def legal(self, mask: Any, games: int, batched: bool = True) -> Array:
+        """[games, choices] bool: the choices that `mask` allows, of every head in turn.
+
+        Where it allows a head nothing, as after an episode's end, it is taken to allow anything.
+        """
+        entries = np.split(self._flags(mask, games, batched), np.cumsum(self._entry_sizes)[:-1], 1)
+        entries = [flags | ~flags.any(1, keepdims=True) for flags in entries]
+        heads = []
+        for head in self.heads:
+            x, *y = (entries[column] for column in head.columns)
+            heads.append((y[0][:, :, None] & x[:, None]).reshape(games, -1) if y else x)
+        return np.concatenate(heads, 1)
+
+    @functools.cached_property
+    def _entry_sizes(self) -> list[int]:
+        return [h.side if len(h.columns) == 2 else h.size for h in self.heads for _ in h.columns]
+
+    def _flags(self, mask: Any, games: int, batched: bool) -> Array:
+        if mask is None:
+            return np.ones((games, sum(self._entry_sizes)), bool)
+        keys = self.action_form.keys() if self.action_form else []
+        return masks.flags(mask, self._entry_sizes, keys, games if batched else None)
+
+    def to_env(self, choices: Array) -> Any:
+        """[B, heads] indices as the environment's actions: [B, *action_shape], or nested arrays."""
         if self.functions:
             choices = choices * self.uses[choices[:, 0]]
         actions = np.zeros((len(choices), int(np.prod(self.action_shape))), self.action_dtype)
@@ -150,10 +195,12 @@ class Interface:
                 actions[:, head.columns[0]] = choice + head.start
         if self.functions:
             actions[:, spec.Column.FUNCTION] = self.function_ids[choices[:, 0]]
+        if self.action_form:
+            return self.action_form.nested(iter(actions.T))
         return actions.reshape(len(choices), *self.action_shape)
 
     def from_env(self, actions: Array) -> Array:
-        """The inverse of `to_env`. A function that the agent does not have is an error."""
+        """The inverse of `to_env`, from flat actions. A function that it lacks is an error."""
         flat = np.asarray(actions).reshape(len(actions), -1).astype(np.int64)
         choices = np.empty((len(flat), len(self.heads)), np.int64)
         for index, head in enumerate(self.heads):
@@ -185,6 +232,8 @@ class Interface:
                     # Arrays are cast on the way in, and a clock may run on another map.
                     if have != want and field.name not in ("dtype", "scale"):
                         return f"the {field.name} of its {part} {mine.name!r} is {have}, not {want}"
+        if self.action_form != other.action_form:
+            return "its actions are nested in another way"
         if self.functions != other.functions:
             return f"its functions are {list(self.functions)}, not {list(other.functions)}"
         return None

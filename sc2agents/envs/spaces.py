@@ -1,11 +1,15 @@
 """Reads an environment's Gymnasium spaces into an `Interface`."""
 
+import dataclasses
+import logging
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
+from sc2agents.envs import masks
+from sc2agents.envs.forms import Form, parts_of
 from sc2agents.envs.interface import Head, Input, InputKind, Interface
 from sc2agents.envs.layouts import resolve_layout
 from sc2gym import spec
@@ -20,6 +24,7 @@ _GAME_INPUTS: dict[str, InputKind] = {
 }
 _SMALLEST_GREY_IMAGE = 8  # anything narrower with two axes is a stack of vectors
 _LONGEST_EPISODE = 2**19
+_log = logging.getLogger(__name__)
 
 
 def describe(
@@ -31,9 +36,11 @@ def describe(
     fixed_arguments: Sequence[str] = (),
     hidden_inputs: Sequence[str] = (),
     episode_loops: int | None = None,
+    bare_space: spaces.Space[Any] | None = None,
 ) -> Interface:
     """`functions` limits the game's functions (no_op is always kept), `fixed_arguments` stay 0,
-    and the network never sees `hidden_inputs`."""
+    and the network never sees `hidden_inputs`. `bare_space` is the game's own, under any wrappers:
+    one that stacks frames leaves plain boxes, which no longer say what they hold."""
     is_game = isinstance(action_space, FunctionCalls)
     leaves = {
         "/".join(map(str, path)) or "observation": (path, space)
@@ -41,33 +48,77 @@ def describe(
     }
     for name in hidden_inputs:
         check_choice("input", name, leaves)
+    is_stacked = is_game and "available" in leaves and "available" not in hidden_inputs
+    is_stacked = is_stacked and len(leaves["available"][1].shape or ()) > 1
+    bare = dict(parts_of(bare_space)) if is_stacked and bare_space is not None else {}
     inputs = []
     for name, (path, space) in leaves.items():
         if name in hidden_inputs:
             continue
+        frames = _frames(space, bare.get(name))
+        space = bare[name] if frames else space
         if is_game and name in _GAME_INPUTS and len(space.shape or ()) == 1:
             kind = _GAME_INPUTS[name]
             dtype = "bool" if kind == "available" else "int32"
             scale = (episode_loops or _LONGEST_EPISODE) if kind == "clock" else 1.0
-            inputs.append(Input(name, kind, space.shape or (), dtype, path, scale=scale))
+            item = Input(name, kind, space.shape or (), dtype, path, scale=scale)
+        elif is_game and name == "available":
+            raise UsageError(
+                f"The input 'available' has shape {space.shape}. Leave it as the game gives it, "
+                "or stack it once, with FrameStackObservation."
+            )
         else:
-            inputs.append(_input(name, path, space, layout))
+            item = _input(name, path, space, layout)
+        inputs.append(_stacked(item, frames) if frames else item)
     if not inputs:
         raise UsageError("The agent would see nothing. Take an input out of hidden_inputs.")
 
-    names: tuple[str, ...] = ()
-    if isinstance(action_space, FunctionCalls):
-        names = tuple(dict.fromkeys(("no_op", *(functions or spec.FUNCTION_IDS))))
-        heads = _function_heads(action_space, names, fixed_arguments)
-    else:
-        heads = _plain_heads(action_space, surface=inputs[0].name)
-    shape, dtype = action_space.shape or (), str(action_space.dtype)
-    return Interface(tuple(inputs), tuple(heads), shape, dtype, names)
+    if not isinstance(action_space, FunctionCalls):
+        return describe_actions(action_space, tuple(inputs))
+    names = tuple(dict.fromkeys(("no_op", *(functions or spec.FUNCTION_IDS))))
+    heads = tuple(_function_heads(action_space, names, fixed_arguments))
+    return Interface(tuple(inputs), heads, action_space.shape, str(action_space.dtype), names)
+
+
+def describe_actions(space: spaces.Space[Any], inputs: tuple[Input, ...] = ()) -> Interface:
+    """For any actions but the game's function calls. A point is on the first of `inputs`."""
+    heads = tuple(_plain_heads(space, surface=inputs[0].name if inputs else ""))
+    if parts_of(space):
+        return Interface(inputs, heads, (len(heads),), action_form=Form.of(space))
+    return Interface(inputs, heads, space.shape or (), str(space.dtype))
+
+
+def with_mask(interface: Interface, envs: Any) -> Interface:
+    """`interface`, obeying the action mask of `envs` if a reset shows that it has one."""
+    if interface.functions:  # the game has its own, and a reset could launch it
+        if masks.mask_in(envs.single_observation_space) is not None:
+            _log.warning("The game's mask is `available`: action_mask is only an input.")
+        return interface
+    observations, info = envs.reset(seed=0)
+    masked = dataclasses.replace(interface, is_masked=True)
+    mask = masked.mask_beside(envs, info)
+    if mask is None and masks.mask_in(observations) is None:
+        return interface
+    masked.pack(observations, mask=mask)  # one that does not fit is refused now
+    return masked
+
+
+def _frames(space: spaces.Space[Any], bare: spaces.Space[Any] | None) -> int:
+    """How many frames of `bare` are stacked in `space`; 0 if it is something else."""
+    if bare is None or not space.shape or space.dtype != bare.dtype:
+        return 0
+    return space.shape[0] if space.shape[1:] == bare.shape else 0
+
+
+def _stacked(item: Input, frames: int) -> Input:
+    if item.kind in ("available", "units"):  # only what is there now can be chosen
+        return dataclasses.replace(item, is_stacked=True)
+    return dataclasses.replace(item, shape=(frames, *item.shape), layers=frames * item.layers)
 
 
 def leaves_of(space: spaces.Space[Any], path: Path) -> Iterator[tuple[Path, spaces.Space[Any]]]:
     if isinstance(space, spaces.Dict | spaces.Tuple):
-        for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+        for key, part in parts_of(space):
             yield from leaves_of(part, (*path, key))
     else:
         yield path, space
@@ -93,8 +144,9 @@ def _input(name: str, path: Path, space: spaces.Space[Any], layout: str | None) 
         return Input(name, "categories", shape, "int64", path, ranges=_ranges(space))
     if not isinstance(space, spaces.Box | spaces.MultiBinary) or len(shape) > 4:
         raise UsageError(
-            f"The input {name!r} is a {space}, which no network here reads. Wrap the environment "
-            "to give Box (up to 4 axes), Discrete, MultiDiscrete or MultiBinary observations."
+            f"The input {name!r} is a {space}, which no network here reads. List it in "
+            "hidden_inputs, or wrap the environment to give Box (up to 4 axes), Discrete, "
+            "MultiDiscrete or MultiBinary observations."
         )
 
     is_bytes = space.dtype in (np.uint8, np.bool_) or isinstance(space, spaces.MultiBinary)
@@ -129,16 +181,19 @@ def _function_heads(
 def _plain_heads(space: spaces.Space[Any], surface: str) -> list[Head]:
     if isinstance(space, Pixel):
         return [Head("screen", space.size**2, (0,), surface, space.size)]
-    if isinstance(space, spaces.MultiBinary):
-        ranges = ((0, 2),) * int(np.prod(space.shape))
-    elif isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-        ranges = _ranges(space)
-    else:
-        raise UsageError(
-            f"The action space is {space}, but these algorithms choose among discrete actions: "
-            "Discrete, MultiDiscrete or MultiBinary. For continuous actions, wrap the environment "
-            "in gymnasium.wrappers.DiscretizeAction."
-        )
+    ranges: list[tuple[int, int]] = []
+    for _, part in list(leaves_of(space, ())) or [((), space)]:
+        if isinstance(part, spaces.MultiBinary):
+            ranges += [(0, 2)] * int(np.prod(part.shape))
+        elif isinstance(part, spaces.Discrete | spaces.MultiDiscrete):
+            ranges += _ranges(part)
+        else:
+            advice = " For continuous ones, wrap it in gymnasium.wrappers.DiscretizeAction."
+            raise UsageError(
+                f"The environment takes {part} as an action, but these algorithms choose among "
+                "discrete ones: Discrete, MultiDiscrete or MultiBinary, or a Tuple or Dict of "
+                f"those.{advice if isinstance(part, spaces.Box) else ''}"
+            )
     heads = [
         Head(f"action_{column}", count, (column,), start=start)
         for column, (start, count) in enumerate(ranges)

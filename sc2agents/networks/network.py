@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from sc2agents.distributions import Categorical, Distribution, Policy
-from sc2agents.envs.interface import Head, Interface
+from sc2agents.distributions import Categorical, Distribution, Policy, as_categorical
+from sc2agents.envs.interface import LEGAL, Head, Interface
 from sc2agents.losses import live_mean
 from sc2agents.networks.body import Body, NetworkOptions, initialised
 from sc2agents.networks.cores import LSTM
@@ -151,15 +151,16 @@ class Network(nn.Module):
             recalled, core_state = self.core(summary, state[:, self.body.state_size :], first)
             summary, memory = summary + recalled, torch.cat([memory, core_state], 1)
 
+        legal = self._legal(inputs)
+
         def others(function: Tensor) -> list[Distribution]:
             query = summary
             if self.by_function is not None:
                 gain, bias = self.by_function.index_select(0, function).unbind(1)
                 query = torch.addcmul(summary + bias, summary, gain)
             aimed = self.body.given(function, details)
-            return [self._head(head, aimed, query) for head in self.interface.heads[1:]]
+            return [self._head(head, aimed, query, legal) for head in self.interface.heads[1:]]
 
-        legal = inputs.get("available") if self.interface.functions else None
         policy = Policy(
             self._head(self.interface.heads[0], details, summary, legal), others, self.uses
         )
@@ -185,14 +186,27 @@ class Network(nn.Module):
             return contextlib.nullcontext()
         return torch.autocast(self.device.type, torch.bfloat16)
 
+    def _legal(self, inputs: Inputs) -> dict[str, Tensor]:
+        """For each head that is masked, [B, its choices] bool."""
+        heads = self.interface.heads
+        if self.interface.is_masked:
+            masks = inputs[LEGAL].split([head.size for head in heads], 1)
+            return {head.name: mask for head, mask in zip(heads, masks, strict=True)}
+        is_known = self.interface.functions and "available" in inputs
+        return {heads[0].name: inputs["available"]} if is_known else {}
+
     def _head(
-        self, head: Head, details: Any, query: Tensor, legal: Tensor | None = None
+        self, head: Head, details: Any, query: Tensor, legal: dict[str, Tensor]
     ) -> Distribution:
         if head.name in self.body.pointed:
             with self._precision():
-                return self.body.point(head, details, query)
-        logits = self.choosers[head.name](query)
-        if head.side:
-            x, y = logits.chunk(2, 1)
-            logits = (y[:, :, None] + x[:, None, :]).flatten(1)
-        return Categorical(logits, legal)
+                pointer = self.body.point(head, details, query)
+            if head.name not in legal:
+                return pointer
+            logits = as_categorical(pointer).logits
+        else:
+            logits = self.choosers[head.name](query)
+            if head.side:
+                x, y = logits.chunk(2, 1)
+                logits = (y[:, :, None] + x[:, None, :]).flatten(1)
+        return Categorical(logits, legal.get(head.name))

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from sc2agents.envs.environments import EnvSource, episode_loops, game_settings
 from sc2agents.envs.interface import Interface
+from sc2agents.envs.masks import after_reset
 from sc2agents.envs.wrappers import OWN_REWARD
 from sc2agents.networks.network import Network
 from sc2agents.rollout import Inputs, Rollout, send_together
@@ -86,7 +87,8 @@ class Collector:
         self.interface, self.on_step = plan.interface, on_step
         self.envs = plan.source.make_vec(plan.games)
         try:
-            self.observations, _ = self.envs.reset(seed=plan.seed)
+            self.observations, info = self.envs.reset(seed=plan.seed)
+            self.mask = self.interface.mask_beside(self.envs, info)
         except BaseException:
             self.envs.close()
             raise
@@ -130,13 +132,14 @@ class Collector:
         return rollout
 
     def _write_observations(self, arrays: Any, t: int) -> None:
-        for name, values in self.interface.pack(self.observations).items():
+        for name, values in self.interface.pack(self.observations, mask=self.mask).items():
             arrays.inputs[name][t] = values
         arrays.first[t] = self.first
 
     def _step(self, arrays: Any, t: int) -> None:
         actions = self.interface.to_env(arrays.actions[t])
         self.observations, rewards, terminated, truncated, info = self.envs.step(actions)
+        self.mask = self.interface.mask_beside(self.envs, info)
         ended, faults = terminated | truncated, faults_in(info, len(rewards))
         self.first, self.ended = self.ended, ended
         if self.steps <= self.last_cut:
@@ -160,7 +163,8 @@ class Collector:
     def _cut_short(self) -> None:
         self.cut_at[self.first] = -1  # their first episode has ended by itself
         if (cut := self.cut_at == self.steps).any():
-            self.observations, _ = self.envs.reset(options={"reset_mask": cut})
+            self.observations, info = self.envs.reset(options={"reset_mask": cut})
+            self.mask = after_reset(self.mask, self.interface.mask_beside(self.envs, info), cut)
             self.first, self.ended = self.first | cut, self.ended & ~cut
 
     def close(self) -> None:

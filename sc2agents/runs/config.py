@@ -12,13 +12,14 @@ from sc2agents.envs.environments import (
     EnvFunction,
     EnvSource,
     VectorEnv,
+    bare_observation_space,
     episode_loops,
     game_settings,
     register_if_new,
     user_maps,
 )
 from sc2agents.envs.interface import Interface
-from sc2agents.envs.spaces import describe
+from sc2agents.envs.spaces import describe, with_mask
 from sc2agents.envs.wrappers import WRAPPERS
 from sc2agents.learner import LearnerOptions
 from sc2agents.methods import METHODS, OFFLINE_METHODS, Method
@@ -93,6 +94,7 @@ class InterfaceOptions(Options):
     functions: Names | None = None  # by default, all that occur in the minigames
     fixed_arguments: Names = ()  # always 0
     hidden_inputs: Names = ()  # observed, but kept from the network
+    obey_mask: bool = True  # the environment's own action mask, if it has one
     env_options: dict[str, JsonValue] = {}  # more arguments for gymnasium.make  # noqa: RUF012
 
 
@@ -197,8 +199,14 @@ class Config:
             fixed_arguments=options.fixed_arguments,
             hidden_inputs=options.hidden_inputs,
             episode_loops=loops,
+            bare_space=bare_observation_space(envs),
         )
         return as_read_by(interface, self.network)
+
+    def explore(self, envs: VectorEnv) -> Interface:
+        """`describe` for a new agent, which obeys a mask if there is one. It may reset `envs`."""
+        interface = self.describe(envs)
+        return with_mask(interface, envs) if self.interface.obey_mask else interface
 
     def with_settings(self, settings: Settings | None) -> "Config":
         """The same run with the game's defaults written out, so that no later default alters it."""

@@ -261,7 +261,7 @@ def probe(config: Config, source: EnvSource) -> Found:
 def _probe_here(config: Config, source: EnvSource) -> Found:
     with contextlib.closing(source.make_vec(1)) as envs:
         settings = game_settings(envs)
-        return Found(config.describe(envs), settings, backend_of(envs), game_version(envs))
+        return Found(config.explore(envs), settings, backend_of(envs), game_version(envs))
 
 
 def _settled(config: Config, source: EnvSource, found: Found) -> Config:

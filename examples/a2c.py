@@ -153,7 +153,7 @@ def loss(network: Network, rollout: Rollout) -> Tensor:
     return (policy_loss + VALUE_WEIGHT * value_loss - BETA * entropy)[live].mean()
 
 
-def train(seed: int, steps: int = 100_000) -> Network:
+def train(seed: int, steps: int = 160_000) -> Network:
     torch.manual_seed(seed)
     network = Network()
     optimiser = torch.optim.RMSprop(network.parameters(), alpha=0.99, eps=1e-5)

@@ -186,7 +186,7 @@ def actor_learner(
             print(f"{step:7,} steps: {EPISODE * np.mean(rewards[-60:]):4.1f} beacons an episode")
 
 
-def train(seed: int, steps: int = 100_000) -> Network:
+def train(seed: int, steps: int = 160_000) -> Network:
     torch.manual_seed(seed)
     shared = Network().requires_grad_(False).share_memory()
     mean_squares = [torch.zeros_like(theta).share_memory_() for theta in shared.parameters()]

@@ -279,7 +279,8 @@ class RandomAgent(_Untrained):
         batch = _batch_shape(seen, observation)
         if isinstance(space, FunctionCalls):
             actions = self._random.integers(space.nvec, size=(*batch, len(Column)))
-            available = np.asarray(observation["available"]).cumsum(-1)
+            available = np.reshape(observation["available"], (*batch, -1, space.nvec[0]))
+            available = available[..., -1, :].cumsum(-1)  # the newest, if frames are stacked
             rank = self._random.integers(available[..., -1:])
             actions[..., Column.FUNCTION] = (available > rank).argmax(-1)
             return actions
@@ -294,8 +295,7 @@ class RandomAgent(_Untrained):
         space.seed(int(self._random.integers(2**32)))
         if not batch:
             return space.sample()
-        samples = [space.sample() for _ in range(*batch)]
-        return concatenate(space, samples, create_empty_array(space, *batch))
+        return stacked(space, [space.sample() for _ in range(*batch)])
 
     def seed(self, seed: int) -> None:
         self._random = np.random.default_rng(seed)

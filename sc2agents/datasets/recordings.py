@@ -9,7 +9,8 @@ import numpy as np
 
 from sc2agents.datasets.dataset import Dataset
 from sc2agents.datasets.episodes import Episode, episode_paths
-from sc2agents.envs.interface import Interface
+from sc2agents.envs.interface import LEGAL, Interface
+from sc2agents.envs.masks import mask_in
 from sc2gym import spec
 from sc2gym.batch import Array
 from sc2gym.errors import UsageError
@@ -69,12 +70,18 @@ def _copy(episode: Episode, data: Dataset, start: int) -> None:
     interface, end = data.interface, start + episode.steps
     names = {part.path: name for name, part in episode.meta.observations.items()}
     for item in interface.inputs:
-        array = episode[names[item.path]] if item.path in names else np.zeros(0)
+        array = item.newest(episode[names[item.path]]) if item.path in names else np.zeros(0)
         if array.shape[1:] != item.shape:
             raise UsageError(f"It has no input {item.name!r} of shape {item.shape}. Check --env.")
         for name, packed in interface.pack_input(item, array).items():
             data.inputs[name][start : end + 1] = packed
     data.actions[start:end] = _choices(episode["actions"], interface)
+    if interface.is_masked:
+        # Only a mask in the observations was recorded. Whatever was done counts as allowed.
+        legal = data.inputs[LEGAL][start : end + 1]
+        legal[:] = interface.legal(mask_in(episode.observations()), len(legal))
+        offsets = np.cumsum([0, *(head.size for head in interface.heads[:-1])])
+        np.put_along_axis(legal[:-1], data.actions[start:end] + offsets, True, 1)
     data.rewards[start:end] = episode["rewards"]
     if interface.functions and "available" in data.inputs:
         # The game treats a call that is not on offer as no_op, which is function 0 with no others.

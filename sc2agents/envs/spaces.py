@@ -91,7 +91,7 @@ def describe_actions(space: spaces.Space[Any], inputs: tuple[Input, ...] = ()) -
 def with_mask(interface: Interface, envs: Any) -> Interface:
     """`interface`, obeying the action mask of `envs` if a reset shows that it has one."""
     if interface.functions:  # the game has its own, and a reset could launch it
-        if masks.mask_in(envs.single_observation_space) is not None:
+        if any("action_mask" in item.path for item in interface.inputs):
             _log.warning("The game's mask is `available`: action_mask is only an input.")
         return interface
     observations, info = envs.reset(seed=0)

@@ -90,4 +90,4 @@ def _interface(config: Config, function: EnvFunction | None) -> Interface:
         kept = {k: v for k, v in config.interface.env_options.items() if k not in SC2_OPTIONS}
         config = config.changed(backend="sim", env_options=kept)
     with contextlib.closing(config.source(function).make_vec(1)) as probe:
-        return config.describe(probe)
+        return config.explore(probe)

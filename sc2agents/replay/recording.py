@@ -15,6 +15,7 @@ from tqdm import tqdm
 from sc2agents.agents import Agent, Player, TrainedAgent
 from sc2agents.datasets.episodes import MAX_STEPS, EpisodeWriter, Meta, Part
 from sc2agents.envs.environments import EnvFunction, VectorEnv, backend_of, game_settings, innermost
+from sc2agents.envs.forms import Form
 from sc2agents.envs.spaces import leaves_of
 from sc2agents.envs.wrappers import own_rewards
 from sc2agents.errors import RunFailed
@@ -123,6 +124,7 @@ def _play(agent: Agent, envs: VectorEnv, meta: Meta, writer: EpisodeWriter) -> b
     game = innermost(envs) if meta.settings else None
     has_objects = bool(_layers_behind(envs))
     space: gym.Space[Any] = envs.single_action_space
+    form = Form.of(space)
 
     def add_state(observations: Any) -> None:
         if game and has_objects:
@@ -135,11 +137,12 @@ def _play(agent: Agent, envs: VectorEnv, meta: Meta, writer: EpisodeWriter) -> b
 
     agent.seed(meta.seed)
     agent.reset()
-    observations, _ = envs.reset(seed=meta.seed)
+    observations, info = envs.reset(seed=meta.seed)
     add_state(observations)
     for _ in range(MAX_STEPS):
-        actions, rows = thoughts.act(agent, observations, space, meta.greedy)
-        writer.add("actions", actions[0])
+        mask = agent.mask_for(envs, info)
+        actions, rows = thoughts.act(agent, observations, space, meta.greedy, mask)
+        writer.add("actions", form.flat(actions)[0])
         observations, rewards, terminated, truncated, info = envs.step(actions)
         if faults_in(info, 1)[0]:
             return False

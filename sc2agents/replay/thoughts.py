@@ -17,16 +17,22 @@ from sc2gym.spaces import FunctionCalls
 
 
 def act(
-    agent: Agent, observations: Any, space: gym.Space[Any], greedy: bool
+    agent: Agent, observations: Any, space: gym.Space[Any], greedy: bool, mask: Any = None
 ) -> tuple[Any, dict[str, Any]]:
     """For a batch of one observation: the batch of one action, and what lay behind it."""
     if isinstance(agent, TrainedAgent):
-        actions, choices, output = agent.decide(observations, greedy)
+        actions, choices, output = agent.decide(observations, greedy, mask)
         return actions, _of_network(agent, choices, output, greedy)
-    actions = agent.act(observations, greedy)
-    if isinstance(agent, RandomAgent) and (ways := _ways_to_act(space, observations, actions)):
-        return actions, {"log_probs": np.float32(-math.log(ways))}
-    return actions, {}
+    actions = agent.act_within(mask, observations, greedy)
+    if not isinstance(agent, RandomAgent):
+        return actions, {}
+    if isinstance(space, FunctionCalls):
+        ways = _ways_to_call(space, observations, actions)
+    elif choices := agent.choices(observations, mask):
+        ways = math.prod(int(flags.sum()) for flags in choices)
+    else:  # a continuous action has no probability
+        return actions, {}
+    return actions, {"log_probs": np.float32(-math.log(ways))}
 
 
 @torch.inference_mode()
@@ -82,18 +88,10 @@ def _row(batch: Tensor) -> Any:
     return batch[0].cpu().numpy()
 
 
-def _ways_to_act(space: gym.Space[Any], observations: Any, actions: Any) -> int | None:
-    """One over the probability of a uniformly random action; None for a continuous one."""
-    if isinstance(space, FunctionCalls):
-        ways = int(observations["available"].sum())
-        for name in spec.FUNCTIONS[actions[0, spec.Column.FUNCTION]].arguments:
-            argument = spec.ARGUMENTS[name]
-            ways *= argument.size or int(space.nvec[argument.column]) ** 2
-        return ways
-    if isinstance(space, gym.spaces.Discrete):
-        return int(space.n)
-    if isinstance(space, gym.spaces.MultiDiscrete):
-        return math.prod(space.nvec.ravel().tolist())
-    if isinstance(space, gym.spaces.MultiBinary):
-        return int(2 ** math.prod(space.shape))
-    return None
+def _ways_to_call(space: FunctionCalls, observations: Any, actions: Any) -> int:
+    """One over the probability of a uniformly random call."""
+    ways = int(np.reshape(observations["available"], (-1, len(spec.FUNCTIONS)))[-1].sum())
+    for name in spec.FUNCTIONS[actions[0, spec.Column.FUNCTION]].arguments:
+        argument = spec.ARGUMENTS[name]
+        ways *= argument.size or int(space.nvec[argument.column]) ** 2
+    return ways

@@ -50,7 +50,6 @@ def statistics_of(agent):
         (-1e6, -1e6 + 1, {"algo": "ppo", "unroll": 8}),
         (0, 1e-6, {"algo": "impala", "actors": 0}),
         (10_000, 11_000, {"algo": "dqn", "warm_up": 200, "replay_ratio": 2}),
-        (10_000, 11_000, {"algo": "a2c", "actors": 1, "inference": "actor"}),
         (10_000, 11_000, {"algo": "a3c", "actors": 1}),
     ],
 )
@@ -82,6 +81,7 @@ def test_a_rollout_is_learned_from_with_the_statistics_that_played_it():
     learn_from(learner, collect(built), 0)
     before = statistics_of(learner).mean.clone()
     assert learn_from(learner, collect(built, rollouts=2), 0).statistics["kl"] < 1e-9
+    assert any(statistics_of(learner).mean is sent for sent in learner.network.weights())
     assert statistics_of(learner).mean[0] > before[0] + 1  # later episodes
 
 

@@ -12,12 +12,18 @@ from sc2agents.runs.folder import RunFolder
 from sc2agents.training.trainer import Trainer
 
 
-@contextlib.contextmanager
-def started(**options: Any) -> Iterator[tuple[Trainer, Runner]]:
+def built(**options: Any) -> Trainer:
     """The recipe under `options`, built as `train` would build it."""
     trainer = Trainer(recipes.resolve(options), RunFolder("unused"), None)
+    machine = trainer.run.config.machine
+    devices.tune(trainer.run.learner.network, machine.bf16, machine.compile)
+    return trainer
+
+
+@contextlib.contextmanager
+def started(**options: Any) -> Iterator[tuple[Trainer, Runner]]:
+    trainer = built(**options)
     learner, machine = trainer.run.learner, trainer.run.config.machine
-    devices.tune(learner.network, machine.bf16, machine.compile)
     with devices.computing_with(trainer.topology.threads):
         runner = trainer.topology.start(learner, trainer.plan, machine.inference)
         with contextlib.closing(runner):

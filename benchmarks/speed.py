@@ -1,180 +1,229 @@
-"""How fast training is, and where its time goes. Run it on a quiet machine.
+"""How fast training is, and where its time goes.
 
-python benchmarks/speed.py [PART ...]
+python benchmarks/speed.py [PART ...] [--released=CHECKOUT]
 
-The parts `same-network` and `race` need `pip install stable-baselines3`.
+`released` needs a checkout of the first release: git worktree add ../released e6c4b7e
+`pufferlib` and `race` need the libraries that peers.py names.
+Parts on one thread count processor seconds. The others need a quiet machine.
 """
 
 import argparse
+import json
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+import paced
+import peers
 import torch
 from harness import rate_of, started
+from torch import Tensor, nn
 
 import sc2agents
 from sc2agents.agents import TrainedAgent
 from sc2agents.machine import devices
 
 TARGET = 25
-# The best of each algorithm in benchmarks/stable_baselines.py.
-RIVALS = ("A2C CNN 0.002", "PPO MLP 0.002")
+ONE_THREAD = {"device": "cpu", "threads": 1}
+_CHECKS = [round(6_000 * 1.2**power) for power in range(35)]  # steps at which a racer is scored
 
 
 def seconds_each(rounds: int, *jobs: Callable[[], Any]) -> list[float]:
-    """The median time of each job. They take turns, so that any drift touches all alike."""
+    """The median processor time of each job. They take turns, so that any drift touches all alike."""
     times: list[list[float]] = [[] for _ in jobs]
     for _ in range(rounds):
         for job, taken in zip(jobs, times, strict=True):
-            began = time.perf_counter()
+            began = time.process_time()
             job()
-            taken.append(time.perf_counter() - began)
+            taken.append(time.process_time() - began)
     return [statistics.median(taken) for taken in times]
 
 
-def where_time_goes() -> None:
-    for env in ("MoveToBeacon", "CollectMineralShards"):
-        _profile(env)
+def against_release(checkout: Path, steps: int, seed: int) -> None:
+    """Both checkouts train the same recipe, an update each in turn."""
+    here = Path(__file__).resolve().parent
+    runs = {
+        name: subprocess.Popen(
+            [sys.executable, here / "roaches.py", str(steps), str(seed)],
+            env=os.environ | {"PYTHONPATH": str(root)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        for name, root in {"released": checkout.resolve(), "now": here.parent}.items()
+    }
+    rows: dict[str, list[dict[str, Any]]] = {name: [] for name in runs}
+    while runs:
+        for name, run in list(runs.items()):
+            assert run.stdin and run.stdout
+            print(file=run.stdin, flush=True)
+            rows[name].append(json.loads(run.stdout.readline()))
+            if "score" in rows[name][-1]:
+                runs.pop(name).wait()
+    print(f"DefeatRoaches, the first release's PPO recipe for {steps:,} steps, on one thread:")
+    rates = {}
+    for name, (_, *updates, last) in rows.items():  # the first update loads compiled code
+        rates[name] = sum(row["steps"] for row in updates) / sum(row["seconds"] for row in updates)
+        print(
+            f"  {name:9}{rates[name]:7,.0f} steps/s, score {last['score']:.1f} "
+            f"({last['ci95'][0]:.1f} to {last['ci95'][1]:.1f}); to act, {last['operations']} "
+            f"operations, {last['uploads']} uploads and {last['downloads']} downloads"
+        )
+    print(f"  {rates['now'] / rates['released']:.2f} times the steps/s (target 2)")
 
 
-def _profile(env: str) -> None:
-    with started(env=env, algo="a2c", device="cpu", threads=1) as (trainer, runner):
-        for _ in range(20):
-            runner.advance(0.0)
-        network, rollout = trainer.run.learner.network, runner.rollout
-        envs = trainer.plan.source.make_vec(trainer.plan.games)
-        envs.reset(seed=0)
+class PeersMLP(nn.Module):
+    """The first layer of the peers' network, on their two planes. Ours add the second."""
 
-        def simulate() -> None:
-            for choices in rollout.actions.numpy():
-                envs.step(network.interface.to_env(choices))
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.layer = nn.Linear(peers.INPUTS, 128)
 
-        @torch.inference_mode()
-        def act() -> None:
-            for t in range(len(rollout.actions)):
-                network({name: part[t] for name, part in rollout.inputs.items()}).policy.sample()
-
-        def learn() -> None:
-            network.zero_grad()
-            now = network.replay(rollout)
-            (now.log_probs + now.entropies + now.values).sum().backward()
-
-        times = seconds_each(60, simulate, act, learn, lambda: runner.advance(0.0))
-    simulating, acting, learning, whole = (1e6 * taken / rollout.live.numel() for taken in times)
-    print(
-        f"{env}, A2C, microseconds a step on one thread: simulator {simulating:.1f}, acting pass "
-        f"{acting:.1f}, learning pass {learning:.1f}, whole loop {whole:.1f}. "
-        f"The loop keeps {(acting + learning) / whole:.0%} of the bare network's rate."
-    )
+    def forward(self, planes: Tensor) -> Tensor:
+        return self.layer(planes[:, ::2].flatten(1)).relu()  # type: ignore[no-any-return]
 
 
-def networks() -> None:
-    options = {"env": "CollectMineralShards", "device": "cpu"}
-    compact, units = (rate_of(8, network=name, **options) for name in ("compact", "units"))
-    print(
-        f"CollectMineralShards, steps/s with its recipe: compact {compact:,.0f}, "
-        f"units {units:,.0f}: {units / compact:.1f} times"
-    )
+def beside_pufferlib() -> None:
+    sc2agents.register_network("peers-mlp")(PeersMLP)
+    for games, unroll in ((64, 8), (1024, 16)):
+        ours, theirs = _rates_with_one_mlp(games, unroll)
+        print(
+            f"The same MLP, {games:,} games x {unroll} steps: ours {ours:,.0f} steps/s, PufferLib "
+            f"{theirs:,.0f}: {ours / theirs:.2f} times (target 1.3)"
+        )
 
 
-def settings() -> None:
-    print(f"Steps/s of A2C; native bf16: {devices.has_fast_bf16(torch.device('cpu'))}")
-    for env in ("MoveToBeacon", "CollectMineralShards"):
-        for trial in ({"threads": 1}, {"threads": 2}, {"threads": 2, "bf16": True}):
+def _rates_with_one_mlp(games: int, unroll: int) -> list[float]:
+    options = {"env": peers.ENV, "screen_size": peers.SIZE, "games": games, "unroll": unroll}
+    options |= {"algo": "ppo", "epochs": 1, "minibatches": peers.MINIBATCHES, "optimiser": "adam"}
+    with (
+        started(network="peers-mlp", hidden_size=128, **options | ONE_THREAD) as (_, runner),
+        peers.pufferlib_trainer(games, unroll, (128, 128)) as rival,
+    ):
+        jobs = (lambda: runner.advance(0.0)), (lambda: (rival.evaluate(), rival.train()))
+        seconds_each(240 // unroll, *jobs)  # until our games are staggered
+        return [games * unroll / taken for taken in seconds_each(15 + 4096 // games, *jobs)]
+
+
+class Stopwatch:
+    """Processor seconds since the first step, with scoring off the clock."""
+
+    def __init__(self) -> None:
+        self.seconds, self.steps, self.score = 0.0, 0, 0.0
+        self._resumed: float | None = None
+
+    def has_finished(self, steps: int, score: Callable[[], float]) -> bool:
+        self.seconds += time.process_time() - (self._resumed or time.process_time())
+        if any(self.steps < check <= steps for check in _CHECKS):
+            self.score = score()
+        self.steps, self._resumed = steps, time.process_time()
+        return self.score >= TARGET
+
+
+def _our_race(seed: int, **options: Any) -> Stopwatch:
+    watch, steps = Stopwatch(), 0
+    with started(seed=seed, **options | ONE_THREAD) as (trainer, runner):
+
+        def score() -> float:
+            agent = TrainedAgent("ours", trainer.run.checkpoint())
+            return _better(lambda greedy: sc2agents.evaluate(agent, greedy=greedy).mean)
+
+        total = trainer.run.config.run.steps
+        while not watch.has_finished(steps, score) and steps < total:
+            steps += runner.advance(steps / total)[0].steps
+    return watch
+
+
+def _peers_race(race: Callable[[int, peers.Watch], None], seed: int) -> Stopwatch:
+    watch = Stopwatch()
+
+    def has_finished(steps: int, logits: peers.Logits) -> bool:
+        return watch.has_finished(steps, lambda: _better(lambda g: peers.score(logits, g)))
+
+    with devices.computing_with(1):
+        race(seed, has_finished)
+    return watch
+
+
+def _better(score: Callable[[bool], float]) -> float:
+    """Of sampling and, if that comes near, of always taking the likeliest action."""
+    sampled = score(False)
+    return max(sampled, score(True)) if 0.7 * TARGET < sampled < TARGET else sampled
+
+
+def race(seeds: list[int]) -> None:
+    racers: dict[str, Callable[[int], Stopwatch]] = {
+        "ours, the default run": _our_race,
+        "ours, on their view": lambda seed: _our_race(seed, env=peers.ENV, screen_size=peers.SIZE),
+        "PufferLib": lambda seed: _peers_race(peers.race_pufferlib, seed),
+        "Sample Factory": lambda seed: _peers_race(peers.race_sample_factory, seed),
+    }
+    print(f"To {TARGET} on MoveToBeacon, on one thread (target: a fifth of the better peer's time)")
+    for seed in seeds:
+        for name, racer in racers.items():
+            end = racer(seed)
             print(
-                f"  {env:21} {rate_of(4, env=env, algo='a2c', device='cpu', **trial):7,.0f} {trial}"
+                f"  {name:22} seed {seed}: {end.score:.1f}, {end.seconds:.1f} s, {end.steps:,} steps"
             )
 
 
-def same_network() -> None:
-    import stable_baselines
-
-    options = {"env": "SC2MoveToBeacon-v0", "algo": "a2c", "screen_size": 32, "device": "cpu"}
-    with started(**options) as (trainer, runner):
-        plan, twin = trainer.plan, trainer.run.learner.network.copy_for_cpu()
-        model = stable_baselines.a2c_with(twin, plan.games, plan.unroll, size=32)
-        steps = 10 * plan.games * plan.unroll
-        ours, theirs = seconds_each(
-            15,
-            lambda: [runner.advance(0.0) for _ in range(10)],
-            lambda: model.learn(steps, reset_num_timesteps=False),
-        )
-    print(
-        f"A2C with the same network, games and threads, steps/s: ours {steps / ours:,.0f}, "
-        f"Stable-Baselines3 {steps / theirs:,.0f}: {theirs / ours:.2f} times"
-    )
-
-
-def _time_to_target(seed: int) -> tuple[float, int]:
-    """Processor seconds and steps of the default recipe, checked every 10,000 steps."""
-    with started(seed=seed, device="cpu", threads=1) as (trainer, runner):
-        seconds, steps, total = 0.0, 0, trainer.run.config.run.steps
-        for check in range(10_000, total + 1, 10_000):
-            began = time.process_time()
-            while steps < check:
-                steps += runner.advance(steps / total)[0].steps
-            seconds += time.process_time() - began
-            if sc2agents.evaluate(TrainedAgent("ours", trainer.run.checkpoint())).mean >= TARGET:
-                return seconds, steps
-    raise SystemExit(f"Seed {seed} did not reach {TARGET}.")
-
-
-def race() -> None:
-    import stable_baselines
-
-    results = sorted(_time_to_target(seed) for seed in range(3))
-    ours = results[1][0]
-    print(f"To {TARGET} on MoveToBeacon (sim), on one thread:")
-    print("  ours, three seeds:", ", ".join(f"{s:.1f} s ({steps:,} steps)" for s, steps in results))
-    for name in RIVALS:
-        with devices.computing_with(1):
-            seconds, steps, best = stable_baselines.race(name, TARGET, limit=10 * ours)
+def real_games() -> None:
+    offered = paced.ACTORS * paced.STEPS_PER_SECOND
+    print(f"IMPALA on MoveToBeacon, offered {offered:,} recorded steps/s by {paced.ACTORS} actors:")
+    for where in ("shared memory", "Ray"):
+        served = paced.serve(where)
         print(
-            f"  Stable-Baselines3 {name}: {best:.1f} after {seconds:.0f} s ({steps:,} steps), "
-            f"which is {seconds / ours:.1f} times our median"
+            f"  {where:14}{served.steps_per_second:7,.0f} steps/s, {served.microseconds:.0f} "
+            f"processor microseconds a step, policy lag {served.lag:.1f} updates"
         )
 
 
-def start_up() -> None:
-    def command(*arguments: str) -> None:
-        subprocess.run(
-            [sys.executable, "-m", "sc2agents", *arguments], check=True, capture_output=True
-        )
+def actors() -> None:
+    print("Steps/s on MoveToBeacon, by the number of actors (None is the default)")
+    for algo, counts in {"a2c": (None, 2), "impala": (0, None), "a3c": (1, None)}.items():
+        for count in counts:
+            rate = rate_of(5, algo=algo, actors=count, device="cpu")
+            print(f"  {algo:7}{count!s:5}{rate:8,.0f}", flush=True)
 
-    def train(*flags: str) -> None:
+
+def default_run() -> None:
+    def seconds(*arguments: str) -> float:
         with tempfile.TemporaryDirectory() as folder:
-            command("train", f"--out={folder}", *flags)
+            began = time.perf_counter()
+            command = [sys.executable, "-m", "sc2agents", "train", f"--out={folder}", *arguments]
+            subprocess.run(command, check=True, capture_output=True)
+            return time.perf_counter() - began
 
-    helping, starting = seconds_each(
-        3, lambda: command("--help"), lambda: train("--steps=1", "--set=eval_episodes=0")
-    )
-    print(
-        f"Seconds with the simulator already compiled: --help {helping:.2f}, a run of one update "
-        f"{starting:.1f}, the default run {seconds_each(1, train)[0]:.1f}"
-    )
-
-
-PARTS = {
-    "profile": where_time_goes,
-    "networks": networks,
-    "settings": settings,
-    "same-network": same_network,
-    "race": race,
-    "start-up": start_up,
-}
+    starting = min(seconds("--steps=1", "--set=eval_episodes=0") for _ in range(2))
+    print(f"Seconds, once compiled: one update {starting:.1f}, the default run {seconds():.1f}")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default, all")
+    parts: dict[str, Callable[[], None]] = {
+        "released": lambda: against_release(given.released, given.steps, given.seeds[0]),
+        "pufferlib": beside_pufferlib,
+        "race": lambda: race(given.seeds),
+        "real-games": real_games,
+        "actors": actors,
+        "default-run": default_run,
+    }
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default, all")
+    parser.add_argument("--released", type=Path, default=Path("../released"))
+    parser.add_argument("--steps", type=int, default=300_000, help="of each run in `released`")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    given = parser.parse_args()
     print(f"{devices.usable_cores()} cores, torch {torch.__version__}, backend sim")
-    for name in parser.parse_args().parts or PARTS:
-        PARTS[name]()
+    for name in given.parts or parts:
+        parts[name]()
         sys.stdout.flush()
 
 

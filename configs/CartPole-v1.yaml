@@ -9,7 +9,6 @@ a3c:
   like: a2c
   open: [network]
   algo: a3c
-  popart: false  # values must climb to 100 early, or stale updates chase them
 
 ppo:
   like: a2c
@@ -17,7 +16,7 @@ ppo:
   algo: ppo
 
 impala:
-  like: a3c
+  like: a2c
   open: [network]
   algo: impala
 

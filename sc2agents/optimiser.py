@@ -1,6 +1,7 @@
 """Turns a loss into a step: clipping, the learning-rate schedule, and a guard against NaN."""
 
 import copy
+import itertools
 import math
 from typing import Any, Literal
 
@@ -23,20 +24,31 @@ class OptimiserOptions(Options):
     final_learning_rate: float = Field(0.0, ge=0, le=1)
     max_grad_norm: float = Field(0.5, gt=0)
 
+    @property
+    def critic_rate(self) -> float:
+        """How many times `learning_rate` the critic's last layer steps by."""
+        return 1.0
+
 
 class Optimiser:
     def __init__(self, network: nn.Module, options: OptimiserOptions) -> None:
         self.network, self.options = network, options
         self.parameters = self._sources = list(network.parameters())
         self._norms: list[Tensor] = []  # of the steps not yet checked
+        quick = (
+            set() if options.critic_rate == 1 else set(network.get_submodule("critic").parameters())
+        )
+        # Runs of neighbours, since a checkpoint numbers the parameters in the network's order.
+        runs = itertools.groupby(self.parameters, lambda parameter: parameter in quick)
+        groups = [{"params": list(run), "is_critic": is_critic} for is_critic, run in runs]
         self.rule: torch.optim.Optimizer
         if options.optimiser == "adam":
             fused = self.parameters[0].device.type in ("cpu", "cuda")
-            self.rule = torch.optim.Adam(self.parameters, eps=1e-6, fused=fused)
+            self.rule = torch.optim.Adam(groups, eps=1e-6, fused=fused)
         elif options.optimiser == "muon":
             self.rule = Muon(self.parameters)
         else:
-            self.rule = torch.optim.RMSprop(self.parameters, alpha=0.99, eps=1e-5, foreach=True)
+            self.rule = torch.optim.RMSprop(groups, alpha=0.99, eps=1e-5, foreach=True)
 
     def minimise(self, loss: Tensor, progress: float) -> Tensor:
         """Take one step, `progress` of the way through training. Returns the gradient's norm."""
@@ -52,7 +64,9 @@ class Optimiser:
             fits = gradient.stride() == parameter.stride()
             parameter.grad = gradient if fits else torch.empty_like(parameter).copy_(gradient)
         decay = 1 - min(progress, 1) * (1 - options.final_learning_rate)
-        self.rule.param_groups[0]["lr"] = options.learning_rate * decay
+        for group in self.rule.param_groups:
+            rate = options.learning_rate * decay
+            group["lr"] = rate * options.critic_rate if group.get("is_critic") else rate
         self.rule.step()
         return norm
 

@@ -17,6 +17,13 @@ class ActorCriticOptions(LearnerOptions):
     # Without it the values rise faster at first, but can run away when gamma is near 1.
     popart: bool = True
 
+    @property
+    def critic_rate(self) -> float:
+        """With PopArt the critic has to climb to rising returns by its own steps. While it lags,
+        every advantage is positive unless they are standardised, and the policy drifts."""
+        lags = self.popart and not self.standardise_advantages and self.optimiser != "muon"
+        return 10.0 if lags else 1.0
+
 
 def scaled_advantages(
     advantages: Tensor, live: Tensor, return_scale: Tensor, options: ActorCriticOptions

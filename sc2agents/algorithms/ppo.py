@@ -16,6 +16,10 @@ class PPOOptions(ActorCriticOptions):
     minibatches: int = Field(2, ge=1, le=1024)
     clip: float = Field(0.2, gt=0, lt=1)
 
+    @property
+    def critic_rate(self) -> float:
+        return 1.0  # it takes many steps on each rollout already
+
 
 class PPO(Learner[PPOOptions]):
     def update(self, rollout: Rollout, progress: float) -> Statistics:

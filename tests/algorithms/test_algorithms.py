@@ -179,3 +179,16 @@ def test_minibatches_hold_every_step_once_with_the_observation_after_it(state_si
         is_view = batch.inputs["observation"].untyped_storage().data_ptr() == seen.data_ptr()
         assert is_view == ((state_size, count) == (0, 3))
     assert (used == 1).all()
+
+
+@pytest.mark.parametrize(("algo", "times"), [("a3c", 10), ("impala", 10), ("ppo", 1)])
+def test_under_popart_the_critic_takes_longer_steps_and_its_moments_keep_their_place(algo, times):
+    learner = trainer("CartPole-v1", algo=algo, optimiser="adam").run.learner
+    assert learner.options.popart
+    parameters, critic = list(learner.network.parameters()), learner.network.critic.bias
+    learner.optimiser.minimise(sum(parameter.sum() for parameter in parameters), 0)
+    step = learner.options.learning_rate
+    assert critic.item() == pytest.approx(-times * step, rel=0.01)
+    assert parameters[-1][0].item() == pytest.approx(-step, rel=0.01)
+    moments = learner.optimiser.state_dict()
+    assert [moments[i]["exp_avg"].shape for i in sorted(moments)] == [p.shape for p in parameters]

@@ -3,55 +3,29 @@
 That device holds no values, so code whose shapes or branches depend on them cannot run there.
 """
 
-import collections
+import runpy
+from pathlib import Path
 
 import pytest
 import torch
 from torch.testing import assert_close
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 from toys import collect, trainer
 
 from sc2agents.errors import Diverged
 from sc2agents.optimiser import Optimiser
 from sc2agents.runners.serial import SerialRunner
 
-META = torch.device("meta")
+operations = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "operations.py"))
+META, Counted = operations["META"], operations["Counted"]
 ROACHES = {"algo": "ppo", "network": "relations", "games": 4, "unroll": 2, "minibatches": 2}
-
-
-class Counted(TorchDispatchMode):
-    """Counts transfers, and the operations that would launch a kernel. Downloads give zeros."""
-
-    def __init__(self):
-        super().__init__()
-        self.counts = collections.Counter()
-
-    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
-        kwargs = kwargs or {}
-        with self:  # inference mode leaves compound operations whole
-            if (result := func.decompose(*args, **kwargs)) is not NotImplemented:
-                return result
-        if func is torch.ops.aten._to_copy.default and "device" in kwargs:
-            source, target = args[0], kwargs["device"]
-            if source.is_meta and target != META:
-                self.counts["downloads"] += 1
-                return torch.zeros(source.shape, dtype=source.dtype)
-            if source.is_cpu and target == META:
-                self.counts.update(uploads=1, bytes=source.nbytes)
-                return func(*args, **kwargs)
-        result = func(*args, **kwargs)
-        is_on_device = any(getattr(leaf, "is_meta", False) for leaf in tree_leaves((args, result)))
-        self.counts["operations"] += is_on_device and not func.is_view
-        return result
 
 
 def runner_on_meta(**options):
     built = trainer("DefeatRoaches", **options)
     learner, config = built.run.learner, built.run.config.learner
     runner = SerialRunner(learner, built.plan)
-    learner.optimiser = Optimiser(learner.network.to(META), config)
-    runner.decider.device, runner.decider.generator = META, None
+    operations["move_to_meta"](runner.decider)
+    learner.optimiser = Optimiser(learner.network, config)
     # A state left on the device would have to be downloaded, for which meta has no values.
     runner.collector.fill = lambda rollout, decide: [
         decide({name: rows[t] for name, rows in rollout.inputs.items()}, rollout.state[0], first)
@@ -64,11 +38,9 @@ def runner_on_meta(**options):
     ("options", "most"), [(ROACHES, 110), (ROACHES | {"network": "fullyconv"}, 65)]
 )
 def test_an_acting_step_is_one_upload_one_download_and_few_operations(options, most):
-    runner = runner_on_meta(**options)
-    with Counted() as mode:
-        steps = len(runner.collector.fill(runner.rollout, runner.decider))
-    assert mode.counts["uploads"] == mode.counts["downloads"] == steps
-    assert mode.counts["operations"] <= most * steps
+    counts = operations["acting_counts"](trainer("DefeatRoaches", **options).run.learner.network)
+    assert counts["uploads"] == counts["downloads"] == 1
+    assert counts["operations"] <= most
 
 
 def test_an_update_waits_for_nothing_and_sends_no_observation_again():

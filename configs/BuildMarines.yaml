@@ -26,6 +26,35 @@ best:
   gae_lambda: 0.95
   entropy_weight: 0.01
 
+# A2C on the objects that it reads off the feature layers.
+a2c:
+  algo: a2c
+  network: objects
+  steps: 1.5M
+  objects: 36
+  screen_size: 48
+  screen_layers: [player_relative, selected, unit_type, unit_density, active, build_progress]
+  minimap_layers: []
+  clock: true  # what is worth building depends on the time left
+  functions:
+    [select_point, select_idle_worker, Harvest_Gather_screen, Train_SCV_quick,
+     Train_Marine_quick, Build_SupplyDepot_screen, Build_Barracks_screen]
+  fixed_arguments: [queued]
+  depth: 1
+  optimiser: muon
+  learning_rate: 0.003
+  games: 128
+  unroll: 8
+  standardise_advantages: true
+  gamma: 0.997
+  gae_lambda: 0.95
+  value_weight: 50
+  entropy_weight: 0.03
+
+a3c:
+  like: a2c
+  algo: a3c
+
 # A convolutional network on the feature layers.
 layers:
   open: [algo, network]

@@ -23,6 +23,32 @@ best:
   value_weight: 4
   entropy_weight: 0.02
 
+# A2C on the objects that it reads off the feature layers.
+a2c:
+  algo: a2c
+  network: objects
+  steps: 3M
+  objects: 22
+  screen_size: 48
+  screen_layers: [player_relative, selected, unit_type, unit_density]
+  minimap_layers: []
+  functions: [select_point, Move_screen]  # without select_army, the Marines must work apart
+  fixed_arguments: [queued, select_point_act]
+  hidden_size: 96
+  optimiser: muon
+  learning_rate: 0.003
+  games: 128
+  unroll: 8
+  standardise_advantages: true
+  gamma: 0.98
+  gae_lambda: 0.85
+  value_weight: 200
+  entropy_weight: 0.02
+
+a3c:
+  like: a2c
+  algo: a3c
+
 # A convolutional network on the feature layers.
 layers:
   open: [algo, network]

@@ -25,6 +25,35 @@ best:
   gae_lambda: 0.95
   entropy_weight: 0.02
 
+# A2C on the objects that it reads off the feature layers.
+a2c:
+  algo: a2c
+  network: objects
+  steps: 1M
+  objects: 48
+  screen_size: 48
+  screen_layers: [player_relative, selected, unit_type, unit_density, active, build_progress]
+  minimap_layers: []
+  clock: true  # what is worth building depends on the time left
+  functions:
+    [select_point, select_idle_worker, Harvest_Gather_screen, Rally_Workers_screen,
+     Train_SCV_quick, Build_SupplyDepot_screen, Build_Refinery_screen]
+  fixed_arguments: [queued]
+  depth: 1
+  optimiser: muon
+  learning_rate: 0.003
+  games: 128
+  unroll: 8
+  standardise_advantages: true
+  gamma: 0.995
+  gae_lambda: 0.95
+  value_weight: 200
+  entropy_weight: 0.02
+
+a3c:
+  like: a2c
+  algo: a3c
+
 # A convolutional network on the feature layers.
 layers:
   open: [algo, network]

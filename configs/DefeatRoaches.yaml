@@ -20,6 +20,30 @@ best:
   gae_lambda: 0.9
   entropy_weight: 0.01
 
+# A2C on the objects that it reads off the feature layers.
+a2c:
+  algo: a2c
+  network: objects
+  steps: 4M
+  objects: 24
+  screen_size: 64  # at 32, a click on one Marine often lands on its neighbour
+  screen_layers: [player_relative, selected, unit_type, unit_density, unit_hit_points]
+  minimap_layers: []
+  functions: [select_army, select_point, Attack_screen, Move_screen]
+  fixed_arguments: [queued, select_add, select_point_act]
+  optimiser: muon
+  learning_rate: 0.003
+  games: 128
+  unroll: 8
+  standardise_advantages: true
+  gae_lambda: 0.9
+  value_weight: 20
+  entropy_weight: 0.03
+
+a3c:
+  like: a2c
+  algo: a3c
+
 # A convolutional network on the feature layers.
 layers:
   open: [algo, network]

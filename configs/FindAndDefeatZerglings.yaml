@@ -25,6 +25,33 @@ best:
   value_weight: 2
   entropy_weight: 0.005
 
+# A2C on the objects that it reads off the feature layers.
+a2c:
+  algo: a2c
+  network: objects
+  steps: 3M
+  objects: 32
+  screen_size: 32
+  screen_layers: [player_relative, selected, unit_type, unit_density]
+  minimap_layers: [player_relative, selected, camera, visibility_map, pathable]
+  clock: true
+  functions: [Attack_minimap]  # the Marines start selected, and the camera can stay
+  fixed_arguments: [queued]
+  depth: 1
+  optimiser: muon
+  learning_rate: 0.003
+  games: 128
+  unroll: 8
+  standardise_advantages: true
+  gamma: 0.99
+  gae_lambda: 0.9
+  value_weight: 50
+  entropy_weight: 0.005
+
+a3c:
+  like: a2c
+  algo: a3c
+
 # A convolutional network on the feature layers.
 layers:
   open: [algo, network]

@@ -74,7 +74,7 @@ def recipes_for(source: EnvSource) -> dict[str, Recipe]:
     elif source.is_move_only:
         written = _read(f"{source.map_name}-move-only")
     else:
-        written = _read(source.map_name) or _read("other-maps")
+        written = (_read(source.map_name) or _read("other-maps")) | _read("every-map")
 
     def options_of(name: str) -> dict[str, Any]:
         own = {key: value for key, value in written[name].items() if key not in ("like", "open")}

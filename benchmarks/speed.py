@@ -35,7 +35,7 @@ _CHECKS = [round(6_000 * 1.2**power) for power in range(35)]  # steps at which a
 
 
 def seconds_each(rounds: int, *jobs: Callable[[], Any]) -> list[float]:
-    """The median processor time of each job. They take turns, so that any drift touches all alike."""
+    """The median processor time of each job. They take turns, so that drift touches all."""
     times: list[list[float]] = [[] for _ in jobs]
     for _ in range(rounds):
         for job, taken in zip(jobs, times, strict=True):
@@ -168,9 +168,7 @@ def race(seeds: list[int]) -> None:
     for seed in seeds:
         for name, racer in racers.items():
             end = racer(seed)
-            print(
-                f"  {name:22} seed {seed}: {end.score:.1f}, {end.seconds:.1f} s, {end.steps:,} steps"
-            )
+            print(f"  {name:22} seed {seed}: {end.score:.1f}, {end.seconds:.1f} s, {end.steps:,}")
 
 
 def real_games() -> None:

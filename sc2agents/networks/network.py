@@ -120,7 +120,8 @@ class Network(nn.Module):
         """Around an update. The inputs' moments move after it, so that each step is learned from
         as the policy saw it, and before the first, whose raw inputs would swamp the optimiser."""
         for module in self._standardised if self._is_first_update else ():
-            module.track(rollout.inputs[module.name][:-1])
+            if module.count.is_meta or not module.count:  # not after a resume, or another worker
+                module.track(rollout.inputs[module.name][:-1])
         self._is_first_update = False
         yield
         for module in self._standardised:

@@ -12,7 +12,7 @@ from toys import Counter, collect, shake, trainer
 
 from sc2agents.action_values import action_values
 from sc2agents.algorithms.replay_buffer import ReplayBuffer
-from sc2agents.optimiser import Optimiser
+from sc2agents.optimiser import Optimiser, OptimiserOptions
 from sc2agents.runners.collector import Decider
 from sc2agents.runners.hogwild import HogwildWorker, share_optimiser
 from sc2agents.runners.serial import SerialRunner
@@ -25,7 +25,8 @@ SAME = {"standardise_advantages": False, "gae_lambda": 0.9, "entropy_weight": 0.
 def test_one_epoch_ppo_and_lag_free_impala_give_a2cs_gradient(recurrent):
     gradients = {}
     for algo, own in {"a2c": {}, "ppo": {"epochs": 1, "minibatches": 1}, "impala": {}}.items():
-        built = trainer("DefeatRoaches", algo=algo, recurrent=recurrent, **GAME | SAME | own)
+        options = GAME | SAME | own | {"recipe": "layers", "recurrent": recurrent}
+        built = trainer("DefeatRoaches", algo=algo, **options)
         network = shake(built.run.learner.network)
         statistics = built.run.learner.update(collect(built), 0)
         gradients[algo] = [parameter.grad for parameter in network.parameters()]
@@ -95,7 +96,7 @@ def test_a_step_does_not_depend_on_how_a_gradient_lies_in_memory():
     layers = [torch.nn.Conv2d(3, 4, 3) for _ in range(2)]
     layers[1].load_state_dict(layers[0].state_dict())
     layers[1].to(memory_format=torch.channels_last)
-    direction, options = torch.randn(4, 3, 3, 3), trainer(Counter).run.config.learner
+    direction, options = torch.randn(4, 3, 3, 3), OptimiserOptions()
     for layer in layers:
         Optimiser(layer, options).minimise((layer.weight * direction).sum(), 0)
     assert_close(layers[0].weight, layers[1].weight)

@@ -28,6 +28,16 @@ CASES: dict[str, tuple[int, dict[str, Any], list[dict[str, Any]]]] = {
             {"actors": True, "algo": "impala"},
         ],
     ),
+    "objects, DefeatRoaches": (
+        1_000_000,
+        {"env": "DefeatRoaches", "algo": "a2c", "games": 8192},
+        [
+            {},
+            {"compile": True},
+            {"actors": True, "inference": "learner"},
+            {"actors": True, "algo": "impala", "recipe": "a2c", "games": 1024},
+        ],
+    ),
     "default, 32 px": (
         300_000,
         DEFAULT,
@@ -52,7 +62,7 @@ def main() -> None:
     arguments = parser.parse_args()
     device = find_device(arguments.device)
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else "no GPU"
-    print(f"MoveToBeacon (sim), {name}, {usable_cores()} cores, torch {torch.__version__}")
+    print(f"MoveToBeacon unless named (sim), {name}, {usable_cores()} cores, torch {torch.__version__}")
     for title, (aim, base, trials) in CASES.items():
         print(f"{title}: the aim on an H100 is {aim:,} steps/s")
         for trial in trials:

@@ -8,7 +8,8 @@ Neither is a dependency. Both pin older libraries than ours, so install them wit
         pyro-ppl pyro-api opt-einsum
     NO_OCEAN=1 pip install --no-deps --no-build-isolation ./pufferlib-3.0.0
 
-The last is PufferLib's source, with `c_extension_paths = []` put at the top of its setup.py.
+The last is PufferLib's source, with `c_extension_paths = []` put at the top of its setup.py, and
+built with no nvcc on the path.
 They play SC2MoveToBeacon-v1 at 16 px, from two one-hot planes, with one epoch of 4 minibatches.
 """
 

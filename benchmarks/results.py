@@ -1,10 +1,11 @@
 """Trains the recipes behind docs/results.md, prints its tables, and refreshes the shipped agents.
 
-python benchmarks/results.py train FOLDER [MAP ...] [--kinds scratch teacher] [--seeds 0 1]
-python benchmarks/results.py table FOLDER
-python benchmarks/results.py ship FOLDER
+python benchmarks/results.py train [MAP ...] [--kinds a2c unmasked] [--seeds 1 2]
+python benchmarks/results.py table      the runs' scores
+python benchmarks/results.py ship       replaces files in sc2agents/pretrained
+python benchmarks/results.py shipped    the shipped agents' scores
 
-Each run takes one thread. Finished runs are skipped, so give each core its own maps or seeds.
+A run takes one core, or two for A3C. Finished runs are skipped, and others are resumed.
 """
 
 import argparse
@@ -16,17 +17,19 @@ from typing import Any
 import sc2agents
 from sc2agents import pretrained
 from sc2agents.runs.folder import RunFolder
-from sc2agents.runs.recipes import RECIPES
 from sc2gym.spec import MINIGAMES
 
-# Each kind of run, and its options for each map.
-KINDS: dict[str, dict[str, dict[str, Any]]] = {
-    "scratch": {name: {} for name in MINIGAMES},
-    "teacher": {name: {"teacher": "scripted"} for name in MINIGAMES},
-    "layers": {  # MoveToBeacon's recipe from scratch reads feature layers already
-        "CollectMineralShards": {"config": RECIPES / "layers_shards.yaml"},
-        "DefeatRoaches": {"config": RECIPES / "layers_roaches.yaml"},
-    },
+KINDS: dict[str, dict[str, Any]] = {
+    "a2c": {"algo": "a2c"},
+    "a3c": {"algo": "a3c", "actors": 2},
+    "unmasked": {"recipe": "unmasked"},
+    "objects": {"network": "objects"},  # which is `a2c`, but on MoveToBeacon
+    "scratch": {},
+    "teacher": {"teacher": "scripted"},
+}
+CANDIDATES = {
+    pretrained.LAYERS_NAME: ("a2c", "a3c", "unmasked", "objects"),
+    pretrained.NAME: ("scratch", "teacher"),
 }
 
 
@@ -35,10 +38,8 @@ def train(root: Path, maps: list[str], kinds: list[str], seeds: list[int]) -> No
         for kind in kinds:
             for name in maps:
                 out = root / f"{kind}-{name}-{seed}"
-                if name not in KINDS[kind]:
-                    continue
                 if not out.exists():
-                    sc2agents.train(name, seed=seed, out=out, threads=1, **KINDS[kind][name])
+                    sc2agents.train(name, seed=seed, out=out, threads=1, **KINDS[kind])
                 elif not RunFolder(out).read_status().get("evaluation"):
                     sc2agents.train(resume=out)
 
@@ -53,13 +54,13 @@ def finished(root: Path, kind: str, name: str) -> Iterator[tuple[RunFolder, dict
 def interval(evaluation: dict[str, Any]) -> str:
     mean = evaluation["mean"]
     decimals = 1 if mean < 1000 else 0
-    return f"{mean:.{decimals}f} ± {evaluation['ci95'][1] - mean:.{decimals}f}"
+    return f"{mean:,.{decimals}f} ± {evaluation['ci95'][1] - mean:.{decimals}f}"
 
 
 def table(root: Path) -> None:
+    print("| Kind | Map (sim) | Seeds | Score of each seed | Steps | Minutes |")
+    print("|---" * 6 + "|")
     for kind in KINDS:
-        print(f"\n{kind} (sim)\n\n| Map | Seeds | Score of each seed | Steps | Minutes |")
-        print("|---" * 5 + "|")
         for name in MINIGAMES:
             if runs := list(finished(root, kind, name)):
                 ends = [folder.latest() for folder, _ in runs]
@@ -67,43 +68,48 @@ def table(root: Path) -> None:
                 scores = ", ".join(interval(evaluation) for _, evaluation in runs)
                 minutes = max(end.counters.seconds for end in ends) / 60
                 steps = ends[0].config.run.steps / 1e6
-                print(f"| {name} | {seeds} | {scores} | {steps:g}M | {minutes:.1f} |")
-    print("\n| Map (sim) | Random | Scripted | Shipped | Shipped, 1,000 other episodes |")
-    print("|---" * 5 + "|")
-    for name in MINIGAMES:
-        results = [
-            sc2agents.evaluate(agent, env=name) for agent in ("random", "scripted", "pretrained")
-        ]
-        # The shipped agent was picked by the usual episodes, which flatters it a little.
-        results.append(sc2agents.evaluate("pretrained", 1000, seed=2000, env=name))
-        print(f"| {name} |", " | ".join(interval(result.to_dict()) for result in results), "|")
+                print(f"| {kind} | {name} | {seeds} | {scores} | {steps:g}M | {minutes:.1f} |")
 
 
-def ship(root: Path) -> None:
+def shipped(maps: list[str], agents: list[str], episodes: int) -> None:
+    """The usual episodes helped to pick each shipped agent, so these are others."""
+    for name in maps:
+        results = (sc2agents.evaluate(agent, episodes, seed=2000, env=name) for agent in agents)
+        print(f"| {name} (sim) |", " | ".join(interval(each.to_dict()) for each in results), "|")
+
+
+def ship(root: Path, maps: list[str]) -> None:
     """The best run of each map, less its optimiser."""
-    for name in MINIGAMES:
-        if runs := [run for kind in KINDS for run in finished(root, kind, name)]:
-            folder, evaluation = max(runs, key=lambda run: run[1]["mean"])
-            agent = dataclasses.replace(folder.latest(), learner={}, metrics_bytes=0)
-            agent.config = agent.config.changed(threads=None)
-            agent.save(file := pretrained.file_for(name))
-            print(
-                f"{folder.path.name}: {interval(evaluation)} (sim), {file.stat().st_size:,} bytes"
-            )
+    for agent_name, kinds in CANDIDATES.items():
+        for name in maps:
+            if runs := [run for kind in kinds for run in finished(root, kind, name)]:
+                folder, evaluation = max(runs, key=lambda run: run[1]["mean"])
+                agent = dataclasses.replace(folder.latest(), learner={}, metrics_bytes=0)
+                agent.config = agent.config.changed(threads=None, actors=None)
+                agent.save(file := pretrained.file_for(name, agent_name))
+                size = file.stat().st_size
+                print(f"{folder.path.name}: {interval(evaluation)} (sim), {size:,} bytes")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("step", choices=["train", "table", "ship"])
-    parser.add_argument("folder", type=Path)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("step", choices=["train", "table", "ship", "shipped"])
     parser.add_argument("maps", nargs="*", metavar="MAP", default=list(MINIGAMES))
-    parser.add_argument("--kinds", nargs="+", choices=list(KINDS), default=list(KINDS))
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0])
-    arguments = parser.parse_args()
-    if arguments.step == "train":
-        train(arguments.folder, arguments.maps, arguments.kinds, arguments.seeds)
-    else:
-        {"table": table, "ship": ship}[arguments.step](arguments.folder)
+    parser.add_argument("--folder", type=Path, default=Path("runs/results"))
+    parser.add_argument("--kinds", nargs="+", choices=list(KINDS), default=["a2c"])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[1])
+    parser.add_argument("--agents", nargs="+", default=list(pretrained.NAMES))
+    parser.add_argument("--episodes", type=int, default=1000)
+    given = parser.parse_args()
+    steps = {
+        "train": lambda: train(given.folder, given.maps, given.kinds, given.seeds),
+        "table": lambda: table(given.folder),
+        "ship": lambda: ship(given.folder, given.maps),
+        "shipped": lambda: shipped(given.maps, given.agents, given.episodes),
+    }
+    steps[given.step]()
 
 
 if __name__ == "__main__":

@@ -36,5 +36,5 @@ def compare(recipe: str) -> None:
 
 if __name__ == "__main__":
     import_module("reward", str(Path(__file__).parents[1] / "examples"))
-    for name in sys.argv[1:] or ["layers"]:
+    for name in sys.argv[1:] or ["a2c"]:
         compare(name)

@@ -1,5 +1,5 @@
 # A convolutional network on the feature layers.
-layers:
+a2c:
   open: [network]
   algo: a2c
   steps: 200k
@@ -20,14 +20,14 @@ layers:
   entropy_weight: 0.003
   standardise_advantages: true
 
-layers-a3c:
-  like: layers
+a3c:
+  like: a2c
   open: [network]
   algo: a3c
   learning_rate: 0.002
 
-layers-ppo:
-  like: layers
+ppo:
+  like: a2c
   open: [network]
   algo: ppo
   learning_rate: 0.003
@@ -35,13 +35,13 @@ layers-ppo:
   epochs: 2
   minibatches: 4
 
-layers-impala:
-  like: layers
+impala:
+  like: a2c
   open: [network]
   algo: impala
 
-layers-dqn:
-  like: layers
+dqn:
+  like: a2c
   open: [network]
   algo: dqn
   learning_rate: 0.002
@@ -52,6 +52,24 @@ layers-dqn:
   target_period: 50
   n_step: 5
   exploration_share: 0.2
+
+# The name that every map gives its convolutional recipe.
+layers:
+  like: a2c
+
+# Slower, but it learns to aim at the beacon's near edge.
+objects:
+  like: a2c
+  network: objects
+  steps: 1M
+  objects: 2
+  screen_size: 64
+  screen_layers: [player_relative, selected, unit_type, unit_density]
+  width: 32
+  optimiser: muon
+  learning_rate: 0.003
+  games: 128
+  value_weight: 50
 
 # Tuned at --set screen_size=16, which takes about a minute of one core.
 fullyconv:

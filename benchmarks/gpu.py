@@ -62,7 +62,8 @@ def main() -> None:
     arguments = parser.parse_args()
     device = find_device(arguments.device)
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else "no GPU"
-    print(f"MoveToBeacon unless named (sim), {name}, {usable_cores()} cores, torch {torch.__version__}")
+    print(f"{name}, {usable_cores()} cores, torch {torch.__version__}")
+    print("Steps/s on the simulator, on MoveToBeacon unless another map is named")
     for title, (aim, base, trials) in CASES.items():
         print(f"{title}: the aim on an H100 is {aim:,} steps/s")
         for trial in trials:

@@ -30,9 +30,10 @@ best:
 a2c:
   algo: a2c
   network: objects
-  steps: 1.5M
+  steps: 1.2M
   objects: 36
-  screen_size: 48
+  ignored_units: [Marine]  # they take no orders
+  screen_size: 32
   screen_layers: [player_relative, selected, unit_type, unit_density, active, build_progress]
   minimap_layers: []
   clock: true  # what is worth building depends on the time left
@@ -46,10 +47,10 @@ a2c:
   games: 128
   unroll: 8
   standardise_advantages: true
-  gamma: 0.997
+  gamma: 0.999  # with a shorter horizon it learns to stop making SCVs
   gae_lambda: 0.95
   value_weight: 50
-  entropy_weight: 0.03
+  entropy_weight: 0.02
 
 a3c:
   like: a2c

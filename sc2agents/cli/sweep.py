@@ -64,7 +64,8 @@ def _run(arguments: list[str], values: Flags) -> int:
         raise UsageError("A sweep sets each run's env itself. Use --env.")
     options |= given(values, "env", "algos", "cores", *_FLAGS)
     options["seeds"] = numbers if "," in values.seeds else numbers[0]
-    errors = sweep(**options | {"grid": _grid(values.grid)})
+    options["grid"] = _grid(values.grid)
+    errors = sweep(**options)
     print(f"\nNext, try:\n  sc2agents compare {quoted(values.out)} --out=report.html")
     return int(any(errors.values()))
 

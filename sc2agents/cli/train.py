@@ -27,7 +27,7 @@ _FLAGS = {
     "ray": "Run the actors on Ray: the head's HOST:PORT, auto, local or none. See docs/cluster.md.",
     "config": "A YAML file of options. It overrides the recipe, and flags override it.",
     "teacher": "scripted: imitate the map's scripted player first, and then go on with RL.",
-    "init": "A run folder, a checkpoint or pretrained, whose weights to start from.",
+    "init": "A run folder, a checkpoint or pretrained[-layers], whose weights to start from.",
     "resume": "A run folder to go on with. --steps is then the new total.",
 }
 

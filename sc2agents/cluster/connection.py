@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import logging
+import os
 import socket
 import urllib.parse
 from collections.abc import Iterator
@@ -19,6 +20,8 @@ _START_ONE = "Start a cluster with `ray start --head`, or use --ray=local."
 @contextlib.contextmanager
 def connected(address: str) -> Iterator[None]:
     """`address` is HOST:PORT, "auto" or "local". A connection that the caller made is left open."""
+    # Ray would replace print with a function of its own, which a map's compiled rules cannot call.
+    os.environ.setdefault("RAY_TQDM_PATCH_PRINT", "0")
     try:
         ray = importlib.import_module("ray")
     except ImportError:

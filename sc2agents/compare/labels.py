@@ -26,7 +26,7 @@ def text_of(value: Any) -> str:
 
 def essentials(run: RunResult) -> dict[str, str]:
     """What seeds of one another share. A mapping's entries count singly, as KEY.NAME."""
-    found = {}
+    found: dict[str, str] = {}
     for name, value in run.options.items():
         if isinstance(value, dict):
             found |= {f"{name}.{entry}": text_of(item) for entry, item in value.items()}

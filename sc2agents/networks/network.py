@@ -127,6 +127,10 @@ class Network(nn.Module):
         for module in self._standardised:
             module.track(rollout.inputs[module.name][:-1])
 
+    def hold_input_moments(self) -> None:
+        for module in self._standardised:
+            module.hold()
+
     def copy_for_cpu(self) -> "Network":
         """A copy for actors, in the precision and form that suit any processor."""
         network = copy.deepcopy(self).cpu()

@@ -33,6 +33,7 @@ class Standardised(nn.Module):
     mean: Tensor
     variance: Tensor
     spread: Tensor  # the standard deviation, or 1 for a feature that has not varied
+    resting: Tensor  # what such a feature reads as. If all were 0, no ReLU could ever wake.
 
     def __init__(self, item: Input) -> None:
         super().__init__()
@@ -41,9 +42,10 @@ class Standardised(nn.Module):
         self.register_buffer("mean", torch.zeros(size))
         self.register_buffer("variance", torch.zeros(size, dtype=torch.float64))
         self.register_buffer("spread", torch.ones(size))
+        self.register_buffer("resting", torch.zeros(size))
 
     def forward(self, values: Tensor) -> Tensor:
-        return (values - self.mean) / self.spread
+        return torch.addcdiv(self.resting, values - self.mean, self.spread)
 
     def track(self, values: Tensor) -> None:
         """Pool the moments so far with those of some more observations."""
@@ -53,14 +55,23 @@ class Standardised(nn.Module):
         share, shift = len(values) / self.count, mean - self.mean
         self.mean += share * shift
         self.variance.lerp_(variance + (1 - share) * shift.square(), share)
-        self.spread.copy_(self.variance.sqrt().where(self.variance > _LEAST_VARIANCE, 1.0))
+        has_varied = self.variance > _LEAST_VARIANCE
+        self.spread.copy_(self.variance.sqrt().where(has_varied, 1.0))
+        resting = self.mean.clamp(-1, 1).masked_fill(has_varied, 0)
+        self.resting.copy_(resting.where(self.count < _IMMOVABLE_COUNT, self.resting))
+
+    def hold(self) -> None:
+        """Keep the moments as they are from now on, since trained weights rely on them."""
+        self.count.fill_(_IMMOVABLE_COUNT)
+        self.variance.copy_(self.spread.double().square())
 
     def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *others: Any) -> None:
-        # Format 1 kept no count. Its weights rely on these statistics, so a resume holds them.
-        if f"{prefix}count" not in state and f"{prefix}spread" in state:
-            state[f"{prefix}count"] = torch.tensor(_IMMOVABLE_COUNT)
-            state[f"{prefix}variance"] = state[f"{prefix}spread"].double().square()
+        is_format_1 = f"{prefix}count" not in state and f"{prefix}spread" in state
+        for name in ("count", "variance", "resting") if is_format_1 else ():
+            state[prefix + name] = torch.zeros_like(getattr(self, name))
         super()._load_from_state_dict(state, prefix, *others)
+        if is_format_1:
+            self.hold()
 
 
 def standardise(network: nn.Module, inputs: dict[str, Array], rows: Array) -> None:

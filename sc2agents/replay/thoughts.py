@@ -28,8 +28,8 @@ def act(
         return actions, {}
     if isinstance(space, FunctionCalls):
         ways = _ways_to_call(space, observations, actions)
-    elif choices := agent.choices(observations, mask):
-        ways = math.prod(int(flags.sum()) for flags in choices)
+    elif allowed := agent.choices(observations, mask):
+        ways = math.prod(int(flags.sum()) for flags in allowed)
     else:  # a continuous action has no probability
         return actions, {}
     return actions, {"log_probs": np.float32(-math.log(ways))}

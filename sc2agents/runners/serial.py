@@ -19,9 +19,9 @@ class SerialRunner:
 
     def advance(self, progress: float) -> list[Report]:
         self.decider.epsilon = self.learner.epsilon(progress)
-        self.decider.sent = sent = []  # so that a GPU need not be sent the observations twice
+        self.decider.sent = []  # so that a GPU need not be sent the observations twice
         self.collector.fill(self.rollout, self.decider)
-        return [learn_from(self.learner, self.rollout, progress, sent)]
+        return [learn_from(self.learner, self.rollout, progress, self.decider.sent)]
 
     def close(self) -> None:
         self.collector.close()

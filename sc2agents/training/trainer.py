@@ -172,7 +172,7 @@ class Trainer:
         games, unroll = self.topology.games_per_actor, config.learner.unroll
         self.plan = Plan(source, interface, games, unroll, network.state_size, seed)
 
-    def take_weights(self, checkpoint: Checkpoint, whose: str) -> None:
+    def take_weights(self, checkpoint: Checkpoint, whose: str, resumes: bool = False) -> None:
         learner, config = self.run.learner, self.run.config
         difference = checkpoint.interface.difference(learner.network.interface)
         for name, value in checkpoint.config.network:
@@ -180,10 +180,13 @@ class Trainer:
                 difference = f"its {name} is {value}, not {getattr(config.network, name)}"
         if difference:
             raise UsageError(f"{whose} does not fit this run on {config.run.env}: {difference}.")
-        learner.start_from(checkpoint.network().state_dict())
+        trained = checkpoint.network()
+        if not resumes:
+            trained.hold_input_moments()
+        learner.start_from(trained.state_dict())
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        self.take_weights(checkpoint, "The checkpoint")
+        self.take_weights(checkpoint, "The checkpoint", resumes=True)
         if checkpoint.backend != self.run.backend:
             raise UsageError(
                 f"This run played on {checkpoint.backend}, but would now play on "

@@ -65,6 +65,7 @@ def ray_environment():
     pytest.importorskip("ray")
     with tempfile.TemporaryDirectory(prefix="ray") as folder, pytest.MonkeyPatch.context() as patch:
         patch.setenv("RAY_TMPDIR", folder)
+        patch.setenv("RAY_TQDM_PATCH_PRINT", "0")  # as `connected` does, for tests that bypass it
         patch.setenv("TMPDIR", folder)  # a removed node leaves its runs' folders behind
         patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
         patch.setenv("SC2PATH", str(Path(folder, "no game")))

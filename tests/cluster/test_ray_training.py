@@ -111,8 +111,9 @@ def test_impala_outlives_a_node_and_counts_every_step_once(
 
 def test_ppo_on_ray_learns_the_very_weights_that_local_actors_do(cluster, tmp_path):
     options = {"actors": 2, "games": 4, "steps": 600, "recurrent": True}
-    on_ray = train("CartPole-v1", "ppo", cluster, tmp_path / "ray", **options)
-    local = train("CartPole-v1", "ppo", cluster, tmp_path / "local", **options, ray="none")
+    options |= {"network": "objects"}  # whose adapter has a memory in each actor
+    on_ray = train("DefeatRoaches", "ppo", cluster, tmp_path / "ray", **options)
+    local = train("DefeatRoaches", "ppo", cluster, tmp_path / "local", **options, ray="none")
     torch.testing.assert_close(on_ray.network.weights(), local.network.weights(), rtol=0, atol=0)
     assert {row["policy_lag"] for row in read_metrics(tmp_path / "ray")} == {0}
     assert not ray.is_initialized()

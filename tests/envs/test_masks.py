@@ -130,7 +130,7 @@ def test_dqns_target_values_the_best_action_that_the_later_state_allows():
 def test_an_agent_that_learned_from_recordings_obeys_it_too(tmp_path):
     env = functools.partial(Strict, "observation", NAMED)
     sc2agents.record("random", tmp_path / "log", 8, env=env)
-    options = {"steps": 3, "eval_episodes": 0, "progress": False}
+    options = {"steps": 3, "progress": False}
     agent = sc2agents.train_offline(
         tmp_path / "log", "bc", env=env, out=tmp_path / "run", **options
     )

@@ -105,4 +105,5 @@ def test_text_is_refused_with_a_way_out_that_works(tmp_path):
         sc2agents.train(env, out=tmp_path / "run", **SHORT)
     agent = sc2agents.train(env, out=tmp_path / "run", hidden_inputs="mission", **SHORT)
     assert agent.act(env().reset()[0]) in Counter.action_space
-    assert len(sc2agents.record(agent, tmp_path / "episodes")) == 1
+    with pytest.raises(UsageError, match="observations/mission is not one"):
+        sc2agents.record(agent, tmp_path / "episodes")

@@ -40,6 +40,14 @@ def test_a_checkpoint_from_the_simulator_scores_the_same(serve_standin, tmp_path
     assert on_sim.scores == on_standin.scores and on_sim.mean > 0
 
 
+@pytest.mark.parametrize("name", ["DefeatZerglingsAndBanelings", "FindAndDefeatZerglings"])
+def test_a_layers_agent_plays_the_same_episode(serve_standin, name):
+    agent = sc2agents.load("pretrained-layers", env=name)
+    on_sim, on_standin = (sc2agents.evaluate(agent, 1, backend=each) for each in ("sim", "sc2"))
+    assert on_standin.backend == "standin"
+    assert on_sim.scores == on_standin.scores and on_sim.mean > 20
+
+
 def test_without_the_game_nothing_is_trained_or_written(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("SC2PATH", str(tmp_path / "game"))
     with pytest.raises(SystemExit, match="2"):

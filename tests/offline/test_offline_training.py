@@ -112,6 +112,7 @@ def test_the_result_is_an_ordinary_agent(cli, log, tmp_path):
     assert cli("eval", run, "--env=CartPole-v1", "--episodes=2")[0] == 0
     options = {"steps": 100, "eval_episodes": 0, "progress": False}
     online = sc2agents.train("CartPole-v1", "dqn", init=run, out=tmp_path / "more", **options)
+    agent.network.hold_input_moments()
     torch.testing.assert_close(online.network.state_dict(), agent.network.state_dict())
 
 

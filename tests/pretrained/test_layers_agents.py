@@ -1,0 +1,62 @@
+"""The agents that read feature layers alone, and the recipes that make them."""
+
+import numpy as np
+import pytest
+
+import sc2agents
+from sc2agents import pretrained
+from sc2agents.runs import recipes
+from sc2gym.spec import MINIGAMES
+
+PAPER = dict(zip(MINIGAMES, [26, 104, 49, 101, 96, 3978, 6], strict=True))
+SMALL = {"games": 2, "unroll": 4, "steps": 16, "eval_episodes": 0}
+
+
+@pytest.mark.parametrize("name", MINIGAMES)
+def test_each_is_small_and_scores_what_the_paper_did(name):
+    assert pretrained.file_for(name, "pretrained-layers").stat().st_size < 10**6
+    result = sc2agents.evaluate("pretrained-layers", 24, env=name)
+    assert result.backend == "sim" and result.ci95[1] >= PAPER[name]
+
+
+@pytest.mark.parametrize("name", MINIGAMES)
+def test_each_comes_from_a_recipe_that_users_get(name):
+    shipped = sc2agents.load("pretrained-layers", env=name).config
+    recipe = recipes.resolve({"env": name, "recipe": shipped.run.recipe, "seed": shipped.run.seed})
+    assert shipped == recipe
+
+
+@pytest.mark.parametrize("name", MINIGAMES)
+@pytest.mark.parametrize("given", [{"algo": "a2c"}, {"algo": "a3c"}, {"recipe": "unmasked"}])
+def test_the_recipes_keep_the_papers_rules(name, given):
+    config = recipes.resolve({"env": name} | given)
+    assert not (config.game.unit_list or config.run.teacher or config.run.init)
+    assert config.game.step_mul in (None, 8)
+
+
+def test_unmasked_knows_nothing_of_the_map():
+    configs = [recipes.resolve({"env": name, "recipe": "unmasked"}) for name in MINIGAMES]
+    first, *others = (config.flat() | {"env": None} for config in configs)
+    assert all(other == first for other in others)
+    assert not (first["functions"] or first["fixed_arguments"] or first["suitable_targets"])
+
+
+def test_one_can_be_recorded_and_replayed(cli, tmp_path):
+    assert cli("record", "pretrained-layers", "--env=DefeatRoaches", f"--out={tmp_path}")[0] == 0
+    (episode,) = tmp_path.iterdir()
+    assert sc2agents.Episode(episode).meta.agent == "pretrained-layers"
+    assert cli("replay", episode, f"--out={tmp_path}/page.html")[0] == 0
+
+
+@pytest.mark.parametrize("algo", ["a2c", "ppo", "impala", "dqn"])
+def test_every_algorithm_learns_from_objects_and_resumes(tmp_path, algo):
+    own = {"dqn": {"warm_up": 4, "batch_size": 4}, "impala": {"actors": 0}}.get(algo, {})
+    first = sc2agents.train("DefeatRoaches", algo, network="objects", out=tmp_path, **SMALL | own)
+    later = sc2agents.train(resume=tmp_path, steps=48)
+    assert [item.name for item in later.network.interface.inputs_of("units")] == ["objects"]
+    assert not np.array_equal(*(a.network.body.by_kind.detach() for a in (first, later)))
+
+
+def test_a3c_learns_from_objects(tmp_path):
+    agent = sc2agents.train("FindAndDefeatZerglings", "a3c", actors=2, out=tmp_path, **SMALL)
+    assert agent.config.network.network == "objects" and agent.train_steps >= 16

@@ -30,10 +30,10 @@ best:
 a2c:
   algo: a2c
   network: objects
-  steps: 1.2M
+  steps: 1M  # the score peaks here, and falls back in longer runs
   objects: 36
   ignored_units: [Marine]  # they take no orders
-  screen_size: 32
+  screen_size: 48
   screen_layers: [player_relative, selected, unit_type, unit_density, active, build_progress]
   minimap_layers: []
   clock: true  # what is worth building depends on the time left
@@ -47,10 +47,10 @@ a2c:
   games: 128
   unroll: 8
   standardise_advantages: true
-  gamma: 0.999  # with a shorter horizon it learns to stop making SCVs
+  gamma: 0.997
   gae_lambda: 0.95
   value_weight: 50
-  entropy_weight: 0.02
+  entropy_weight: 0.03
 
 a3c:
   like: a2c

@@ -31,21 +31,22 @@ a2c:
   network: objects
   steps: 800k
   objects: 48
-  screen_size: 32
+  screen_size: 48
   screen_layers: [player_relative, selected, unit_type, unit_density, active, build_progress]
   minimap_layers: []
   clock: true  # what is worth building depends on the time left
   functions:  # no Refinery: minerals score faster, and the fields are never all taken
     [select_point, select_idle_worker, Harvest_Gather_screen, Rally_Workers_screen,
      Train_SCV_quick, Build_SupplyDepot_screen]
-  fixed_arguments: [queued, select_point_act, select_worker]
+  fixed_arguments: [queued]
+  ground_entropy: false  # so that a builder learns to stay near
   depth: 1
   optimiser: muon
   learning_rate: 0.003
   games: 128
   unroll: 8
   standardise_advantages: true
-  gamma: 0.997
+  gamma: 0.995
   gae_lambda: 0.95
   value_weight: 200
   entropy_weight: 0.01

@@ -148,9 +148,12 @@ class Pointer:
     A pixel's probability sums over every way to click it, so the order of the units is irrelevant.
     """
 
-    def __init__(self, target: Categorical, pixels: Tensor, ground: Grid) -> None:
+    def __init__(
+        self, target: Categorical, pixels: Tensor, ground: Grid, ground_entropy: bool = True
+    ) -> None:
         """`target` is over U units and then the ground. `pixels` is [B, U], as y * side + x."""
         self.target, self.pixels, self.ground = target, pixels, ground
+        self.ground_entropy = ground_entropy
 
     def sample(self, generator: Generator | None) -> Tensor:
         return pick(self._candidates(self.ground.sample(generator)), self.target.sample(generator))
@@ -181,6 +184,8 @@ class Pointer:
 
     def log_prob_and_entropy(self, choice: Tensor) -> tuple[Tensor, Tensor]:
         """The entropy is of the choices made. The ground earns no bonus for having more pixels."""
+        if not self.ground_entropy:
+            return self.log_prob(choice), self.target.entropy()
         on_ground, spread = self.ground.log_prob_and_entropy(choice)
         entropy = self.target.entropy() + self.target.log_probs[:, -1].detach().exp() * spread
         return self._log_prob(choice, on_ground), entropy

@@ -87,3 +87,14 @@ def test_a_pointers_mode_is_its_likeliest_pixel():
     ground = Grid(3 * torch.randn(500, 2, 4))
     pointer = Pointer(Categorical(2 * torch.randn(500, 6)), torch.randint(16, (500, 5)), ground)
     assert pointer.mode().equal(pointer.probs().argmax(1))
+
+
+def test_without_ground_entropy_the_bonus_leaves_the_grounds_aim_alone():
+    for counts in (True, False):
+        axes = torch.randn(1, 2, 4, generator=torch.Generator().manual_seed(0)).requires_grad_()
+        target = Categorical(torch.zeros(1, 2, requires_grad=True))
+        pointer = Pointer(target, torch.tensor([[5]]), Grid(axes), counts)
+        log_prob, entropy = pointer.log_prob_and_entropy(torch.tensor([5]))
+        entropy.backward()
+        assert (axes.grad is not None) == counts
+        torch.testing.assert_close(log_prob.exp(), pointer.probs()[:, 5])

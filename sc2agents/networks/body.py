@@ -25,6 +25,8 @@ class NetworkOptions(Options):
     recurrent: bool = False  # an LSTM over the summary
     ignored_units: Names = ()  # types that the relations and objects networks do not see
     suitable_targets: bool = True  # whether those two click only the units that suit a function
+    # Where the ground is seldom clicked, the bonus flattens its bell before any aim is learned.
+    ground_entropy: bool = True
     network_options: dict[str, JsonValue] = {}  # for a registered network  # noqa: RUF012
 
 

@@ -101,7 +101,7 @@ class RelationNet(Body):
         )
         self.contexts = nn.ModuleList(initialised(nn.Linear(hidden, width), 0.5) for _ in rounds)
         self.summariser = initialised(nn.Linear(hidden + bool(rounds) * GROUPS * width, hidden))
-        self.summary_size = hidden
+        self.summary_size, self.ground_entropy = hidden, options.ground_entropy
         points = [head for head in interface.heads if head.surface]
         self.ground_heads = nn.ModuleDict({head.name: GroundHead(head, options) for head in points})
         self.unit_heads = nn.ModuleDict(
@@ -153,4 +153,4 @@ class RelationNet(Body):
         kinds, pixels = units.targets[:, surface].unbind(1)
         for_units = likeness(features, wanted) + priors.gather(1, kinds)
         logits = torch.cat([for_units, for_ground + priors[:, -1:]], 1)
-        return Pointer(Categorical(logits), pixels, ground)
+        return Pointer(Categorical(logits), pixels, ground, self.ground_entropy)

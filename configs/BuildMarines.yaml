@@ -30,27 +30,27 @@ best:
 a2c:
   algo: a2c
   network: objects
-  steps: 1M  # the score peaks here, and falls back in longer runs
+  steps: 1.2M
   objects: 36
-  ignored_units: [Marine]  # they take no orders
   screen_size: 48
   screen_layers: [player_relative, selected, unit_type, unit_density, active, build_progress]
   minimap_layers: []
   clock: true  # what is worth building depends on the time left
-  functions:
-    [select_point, select_idle_worker, Harvest_Gather_screen, Train_SCV_quick,
-     Train_Marine_quick, Build_SupplyDepot_screen, Build_Barracks_screen]
+  functions:  # the first twelve SCVs can pay for more Marines than it learns to make
+    [select_point, select_idle_worker, Harvest_Gather_screen, Train_Marine_quick,
+     Build_SupplyDepot_screen, Build_Barracks_screen]
   fixed_arguments: [queued]
+  ground_entropy: false  # so that a builder learns to stay near
   depth: 1
   optimiser: muon
   learning_rate: 0.003
   games: 128
   unroll: 8
   standardise_advantages: true
-  gamma: 0.997
+  gamma: 0.995
   gae_lambda: 0.95
-  value_weight: 50
-  entropy_weight: 0.03
+  value_weight: 100
+  entropy_weight: 0.007
 
 a3c:
   like: a2c

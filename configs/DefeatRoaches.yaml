@@ -24,21 +24,22 @@ best:
 a2c:
   algo: a2c
   network: objects
-  steps: 4M
-  objects: 24
+  steps: 1.5M
+  objects: 32
   screen_size: 64  # at 32, a click on one Marine often lands on its neighbour
   screen_layers: [player_relative, selected, unit_type, unit_density, unit_hit_points]
   minimap_layers: []
-  functions: [select_army, select_point, Attack_screen, Move_screen]
-  fixed_arguments: [queued, select_add, select_point_act]
+  functions: [Attack_screen]  # it settles on focus fire, and sooner without the others
+  fixed_arguments: [queued]
   optimiser: muon
   learning_rate: 0.003
   games: 128
   unroll: 8
   standardise_advantages: true
   gae_lambda: 0.9
+  gamma: 0.98
   value_weight: 20
-  entropy_weight: 0.03
+  entropy_weight: 0.005
 
 a3c:
   like: a2c

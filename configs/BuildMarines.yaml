@@ -50,7 +50,7 @@ a2c:
   gamma: 0.995
   gae_lambda: 0.95
   value_weight: 100
-  entropy_weight: 0.007
+  entropy_weight: 0.02
 
 a3c:
   like: a2c

@@ -54,6 +54,7 @@ def main(steps: int, seed: int) -> None:
         agent = sc2agents.train(
             "DefeatRoaches", "ppo", steps=steps, seed=seed, out=out, **RECIPE | machine
         )
+    sys.stdin.readline()
     torch.set_num_threads(1)
     result = sc2agents.evaluate(agent, 200).to_dict()
     print(

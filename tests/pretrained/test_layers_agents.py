@@ -13,7 +13,7 @@ SMALL = {"games": 2, "unroll": 4, "steps": 16, "eval_episodes": 0}
 
 
 @pytest.mark.parametrize("name", MINIGAMES)
-def test_each_is_small_and_scores_what_the_paper_did(name):
+def test_each_is_small_and_the_papers_score_is_not_above_its_interval(name):
     assert pretrained.file_for(name, "pretrained-layers").stat().st_size < 10**6
     result = sc2agents.evaluate("pretrained-layers", 24, env=name)
     assert result.backend == "sim" and result.ci95[1] >= PAPER[name]

@@ -23,7 +23,10 @@ def test_each_is_small_and_the_papers_score_is_not_above_its_interval(name):
 def test_each_comes_from_a_recipe_that_users_get(name):
     shipped = sc2agents.load("pretrained-layers", env=name).config
     recipe = recipes.resolve({"env": name, "recipe": shipped.run.recipe, "seed": shipped.run.seed})
-    assert shipped == recipe
+    # A run stores the game's own default wherever its recipe says nothing.
+    chosen = {key: value for key, value in recipe.flat().items() if value is not None}
+    assert {key: shipped.flat()[key] for key in chosen} == chosen
+    assert not (shipped.game.unit_list or shipped.run.teacher or shipped.run.init)
 
 
 @pytest.mark.parametrize("name", MINIGAMES)

@@ -31,6 +31,11 @@ def draw(weights: Tensor, generator: Generator | None) -> Tensor:
     return torch.searchsorted(cumulative, level)[:, 0].clamp_(max=weights.shape[1] - 1)
 
 
+def _logsumexp(logs: Tensor) -> Tensor:
+    """[B, K] to [B]. On the CPU torch's own is four times slower, as exp(IMPOSSIBLE) underflows."""
+    return pick(logs - logs.log_softmax(1), logs.argmax(1)) if logs.is_cpu else logs.logsumexp(1)
+
+
 class Distribution(Protocol):
     """Over the K values of one head."""
 
@@ -180,7 +185,7 @@ class Pointer:
     def _log_prob(self, choice: Tensor, on_ground: Tensor) -> Tensor:
         for_units, for_ground = self.target.log_probs.split(self.pixels.shape[1], 1)
         by_unit = for_units.masked_fill(self.pixels != choice[:, None], IMPOSSIBLE)
-        return torch.cat([by_unit, for_ground + on_ground[:, None]], 1).logsumexp(1)
+        return _logsumexp(torch.cat([by_unit, for_ground + on_ground[:, None]], 1))
 
     def log_prob_and_entropy(self, choice: Tensor) -> tuple[Tensor, Tensor]:
         """The entropy is of the choices made. The ground earns no bonus for having more pixels."""

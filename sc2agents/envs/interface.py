@@ -22,6 +22,7 @@ InputKind = Literal[
     "layers", "image", "vector", "categories", "player", "clock", "units", "available"
 ]
 LEGAL = "/legal"  # the packed action mask, under a name that no input has
+Packed = dict[str, Array]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -121,12 +122,15 @@ class Interface:
     def is_batch(self, observation: Any) -> bool:
         return self.inputs[0].find(observation).ndim > len(self.inputs[0].shape)
 
-    def pack(self, observations: Any, batched: bool = True, mask: Any = None) -> dict[str, Array]:
+    def pack(
+        self, observations: Any, batched: bool = True, mask: Any = None, room: Packed | None = None
+    ) -> Packed:
         """The arrays that the network reads, each [B, ...]. It shares memory where it can.
 
         `mask` is an action mask that came beside the observations. With none, all is allowed.
+        What has to be computed is written into `room`, if there is one.
         """
-        packed: dict[str, Array] = {}
+        packed: Packed = {}
         for item in self.inputs:
             array = item.find(observations)
             array = array if batched else array[None]
@@ -136,13 +140,13 @@ class Interface:
                     f"agent takes {item.shape}{f' in {item.layout}' if item.layout else ''}, or a "
                     "batch of those. agent.make_env() gives an environment that fits."
                 )
-            packed |= self.pack_input(item, array)
+            packed |= self.pack_input(item, array, room)
         if self.is_masked:
             mask = masks.mask_in(observations) if mask is None else mask
             packed[LEGAL] = self.legal(mask, len(array), batched)
         return packed
 
-    def pack_input(self, item: Input, array: Array) -> dict[str, Array]:
+    def pack_input(self, item: Input, array: Array, room: Packed | None = None) -> Packed:
         """What `pack` makes of one input's [B, *item.shape]."""
         if item.kind == "available":
             array = array[:, self.function_ids]
@@ -151,8 +155,10 @@ class Interface:
             return {item.name: array}
         side = {head.surface: head.side for head in self.heads}
         sides = side.get("screen", 1), side.get("minimap", 1)
-        described = unit_features.describe(array, self.ignored_units, sides)
-        return dict(zip(described.names(item.name), described, strict=True))
+        names = unit_features.Described.names(item.name)
+        out = unit_features.Described(*(room[name] for name in names)) if room else None
+        described = unit_features.describe(array, self.ignored_units, sides, out)
+        return dict(zip(names, described, strict=True))
 
     def mask_beside(self, envs: Any, info: dict[str, Any]) -> Array | None:
         """[N, values] bool: the mask that `envs` gave outside its latest observations, if any."""

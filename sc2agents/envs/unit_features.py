@@ -90,10 +90,12 @@ def shapes(shape: Sequence[int]) -> Described:
     )
 
 
-def describe(lists: Array, ignored: Sequence[str], sides: tuple[int, int]) -> Described:
+def describe(
+    lists: Array, ignored: Sequence[str], sides: tuple[int, int], out: Described | None = None
+) -> Described:
     """`lists` is [B, U, columns] float32, and `sides` are the SURFACES' sizes in pixels."""
-    out = Described(
-        *(np.zeros((len(lists), *shape), kind) for shape, kind in shapes(lists.shape[1:]))
+    out = out or Described(
+        *(np.empty((len(lists), *shape), kind) for shape, kind in shapes(lists.shape[1:]))
     )
     objects = holds_objects(lists.shape)
     units, features = np.zeros(lists.shape[1], OBJECT), np.zeros(lists.shape[1], FEATURES)
@@ -293,6 +295,12 @@ def _facts(classes: Array, origin: Array, facts: Array) -> None:
 
 
 @compiled
+def _clear(array: Array) -> None:
+    for index in range(array.size):
+        array.flat[index] = 0
+
+
+@compiled
 def _describe(
     lists: Array, kinds: Array, orders: Array, sides: tuple[int, int], all_units: Array,
     features: Array, flat: tuple[Array, ...], extremes: Array, out: Described,
@@ -301,6 +309,7 @@ def _describe(
     flat_units, flat_features = flat
     for game in range(len(lists)):
         used = 0
+        _clear(out.classes[game])
         for row in range(lists.shape[1]):
             kind = kinds[min(max(int(lists[game, row, 0]), 0), len(kinds) - 1)]
             if kind:
@@ -310,7 +319,11 @@ def _describe(
                 out.classes[game, used] = kind * ORDERS + order
                 used += 1
         units, classes, out.used[game] = all_units[:used], out.classes[game, :used], used
-        flat_features[:used] = 0
+        for part in (flat_features[:used], out.features[game, used:], out.shares[game]):
+            _clear(part)
+        _clear(out.targets[game])
+        _clear(out.origins[game])
+        _clear(out.facts[game])
         _shares(units, out.shares[game])
         _own(units, out.shares[game], features)
         _neighbours(units, features)

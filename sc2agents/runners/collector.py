@@ -132,8 +132,9 @@ class Collector:
         return rollout
 
     def _write_observations(self, arrays: Any, t: int) -> None:
-        for name, values in self.interface.pack(self.observations, mask=self.mask).items():
-            arrays.inputs[name][t] = values
+        row = {name: stacked[t] for name, stacked in arrays.inputs.items()}
+        for name, values in self.interface.pack(self.observations, True, self.mask, row).items():
+            row[name][:] = values  # NumPy skips what is there already
         arrays.first[t] = self.first
 
     def _step(self, arrays: Any, t: int) -> None:

@@ -19,9 +19,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import gymnasium as gym
+import numpy as np
 import paced
 import peers
 import torch
+from gymnasium.vector.utils import batch_space
 from harness import rate_of, started
 from torch import Tensor, nn
 
@@ -79,17 +82,30 @@ def against_release(checkout: Path, steps: int, seed: int) -> None:
 
 
 class PeersMLP(nn.Module):
-    """The first layer of the peers' network, on their two planes. Ours add the second."""
+    """The first layer of the peers' network, which our heads' own layer follows."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.layer = nn.Linear(peers.INPUTS, 128)
 
     def forward(self, planes: Tensor) -> Tensor:
-        return self.layer(planes[:, ::2].flatten(1)).relu()  # type: ignore[no-any-return]
+        return self.layer(planes.flatten(1)).relu()  # type: ignore[no-any-return]
+
+
+class PeersPlanes(gym.vector.VectorObservationWrapper):
+    """The same two planes that the peers are given."""
+
+    def __init__(self, envs: Any) -> None:
+        super().__init__(envs)
+        self.single_observation_space = gym.spaces.Box(0, 1, (2, peers.SIZE, peers.SIZE), np.uint8)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+
+    def observations(self, observations: Any) -> Any:
+        return peers.one_hot(observations).reshape(-1, 2, peers.SIZE, peers.SIZE)
 
 
 def beside_pufferlib() -> None:
+    sc2agents.register_wrapper("peers-planes")(PeersPlanes)
     sc2agents.register_network("peers-mlp")(PeersMLP)
     for games, unroll in ((64, 8), (1024, 16)):
         ours, theirs = _rates_with_one_mlp(games, unroll)
@@ -102,6 +118,7 @@ def beside_pufferlib() -> None:
 def _rates_with_one_mlp(games: int, unroll: int) -> list[float]:
     options = {"env": peers.ENV, "screen_size": peers.SIZE, "games": games, "unroll": unroll}
     options |= {"algo": "ppo", "epochs": 1, "minibatches": peers.MINIBATCHES, "optimiser": "adam"}
+    options |= {"wrap": "peers-planes", "layout": "NCHW"}
     with (
         started(network="peers-mlp", hidden_size=128, **options | ONE_THREAD) as (_, runner),
         peers.pufferlib_trainer(games, unroll, (128, 128)) as rival,

@@ -27,7 +27,8 @@ def draw(weights: Tensor, generator: Generator | None) -> Tensor:
     cumulative = weights.cumsum(1)
     uniform = torch.rand(len(weights), 1, generator=generator, device=weights.device)
     # The level is above 0 and at most the total, so it never lands on a weight of 0.
-    level = (1 - uniform) * cumulative[:, -1:]
+    total = cumulative[:, -1:]
+    level = total.addcmul(total, uniform, value=-1)
     return torch.searchsorted(cumulative, level)[:, 0].clamp_(max=weights.shape[1] - 1)
 
 
@@ -145,6 +146,24 @@ class Grid:
     def probs_at(self, pixels: Tensor) -> Tensor:
         """[B, K] of some pixels [B, K]."""
         return torch.mul(*self.axes.probs().gather(1, self._split(pixels)).chunk(2))
+
+
+class Crossed(Categorical):
+    """A `Grid` with a logit for each pixel, which action values need: its row's plus its column's.
+
+    Learning a policy needs only the rows and columns, so the pixels' are made when asked for.
+    """
+
+    def __init__(self, logits: Tensor) -> None:
+        """`logits` is [B, (x, y), side]."""
+        self.legal, self.axes = None, logits.float()
+
+    @functools.cached_property
+    def logits(self) -> Tensor:  # type: ignore[override]
+        return (self.axes[:, 1, :, None] + self.axes[:, 0, None, :]).flatten(1)
+
+    def log_prob_and_entropy(self, choice: Tensor) -> tuple[Tensor, Tensor]:
+        return Grid(self.axes).log_prob_and_entropy(choice)
 
 
 class Pointer:

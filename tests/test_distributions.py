@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from sc2agents.distributions import Categorical, Grid, Pointer, Policy, draw
+from sc2agents.distributions import Categorical, Crossed, Grid, Pointer, Policy, draw
 
 # Function 0 takes nothing, 1 takes the first argument, and 2 takes both.
 USES = torch.tensor([[1, 0, 0], [1, 1, 0], [1, 1, 1]], dtype=torch.bool)
@@ -98,3 +98,14 @@ def test_without_ground_entropy_the_bonus_leaves_the_grounds_aim_alone():
         entropy.backward()
         assert (axes.grad is not None) == counts
         torch.testing.assert_close(log_prob.exp(), pointer.probs()[:, 5])
+
+
+def test_rows_and_columns_give_what_a_logit_for_each_pixel_would():
+    torch.manual_seed(0)
+    axes, choice = torch.randn(6, 2, 4, requires_grad=True), torch.randint(16, (6,))
+    crossed = Crossed(axes)
+    ours = torch.stack(crossed.log_prob_and_entropy(choice))
+    dense = torch.stack(Categorical(crossed.logits).log_prob_and_entropy(choice))
+    assert_close(ours, dense)
+    assert_close(*(torch.autograd.grad(both.sum(), axes) for both in (ours, dense)))
+    assert_close(crossed.probs(), Grid(axes).probs())

@@ -93,9 +93,12 @@ def shapes(shape: Sequence[int]) -> Described:
 def describe(
     lists: Array, ignored: Sequence[str], sides: tuple[int, int], out: Described | None = None
 ) -> Described:
-    """`lists` is [B, U, columns] float32, and `sides` are the SURFACES' sizes in pixels."""
+    """`lists` is [B, U, columns] float32, and `sides` are the SURFACES' sizes in pixels.
+
+    `out` holds zeros or an earlier result, so that its unused rows need no clearing.
+    """
     out = out or Described(
-        *(np.empty((len(lists), *shape), kind) for shape, kind in shapes(lists.shape[1:]))
+        *(np.zeros((len(lists), *shape), kind) for shape, kind in shapes(lists.shape[1:]))
     )
     objects = holds_objects(lists.shape)
     units, features = np.zeros(lists.shape[1], OBJECT), np.zeros(lists.shape[1], FEATURES)
@@ -318,8 +321,9 @@ def _describe(
                 order = orders[min(max(int(all_units[used].order), 0), len(orders) - 1)]
                 out.classes[game, used] = kind * ORDERS + order
                 used += 1
+        stale = out.features[game, used : out.used[game]]
         units, classes, out.used[game] = all_units[:used], out.classes[game, :used], used
-        for part in (flat_features[:used], out.features[game, used:], out.shares[game]):
+        for part in (flat_features[:used], stale, out.shares[game]):
             _clear(part)
         _clear(out.targets[game])
         _clear(out.origins[game])

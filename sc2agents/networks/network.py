@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from sc2agents.distributions import Categorical, Distribution, Policy, as_categorical
+from sc2agents.distributions import Categorical, Crossed, Distribution, Policy, as_categorical
 from sc2agents.envs.interface import LEGAL, Head, Interface
 from sc2agents.losses import live_mean
 from sc2agents.networks.body import Body, NetworkOptions, initialised
@@ -205,13 +205,11 @@ class Network(nn.Module):
     ) -> Distribution:
         if head.name in self.body.pointed:
             with self._precision():
-                pointer = self.body.point(head, details, query)
-            if head.name not in legal:
-                return pointer
-            logits = as_categorical(pointer).logits
+                point = self.body.point(head, details, query)
+        elif head.side:
+            point = Crossed(self.choosers[head.name](query).unflatten(1, (2, head.side)))
         else:
-            logits = self.choosers[head.name](query)
-            if head.side:
-                x, y = logits.chunk(2, 1)
-                logits = (y[:, :, None] + x[:, None, :]).flatten(1)
-        return Categorical(logits, legal.get(head.name))
+            return Categorical(self.choosers[head.name](query), legal.get(head.name))
+        if head.name not in legal:
+            return point
+        return Categorical(as_categorical(point).logits, legal[head.name])

@@ -35,7 +35,7 @@ def runner_on_meta(**options):
 
 
 @pytest.mark.parametrize(
-    ("options", "most"), [(ROACHES, 110), (ROACHES | {"network": "fullyconv"}, 65)]
+    ("options", "most"), [(ROACHES, 107), (ROACHES | {"network": "fullyconv"}, 65)]
 )
 def test_an_acting_step_is_one_upload_one_download_and_few_operations(options, most):
     counts = operations["acting_counts"](trainer("DefeatRoaches", **options).run.learner.network)

@@ -162,6 +162,9 @@ class Crossed(Categorical):
     def logits(self) -> Tensor:  # type: ignore[override]
         return (self.axes[:, 1, :, None] + self.axes[:, 0, None, :]).flatten(1)
 
+    def log_prob(self, choice: Tensor) -> Tensor:
+        return Grid(self.axes).log_prob(choice)
+
     def log_prob_and_entropy(self, choice: Tensor) -> tuple[Tensor, Tensor]:
         return Grid(self.axes).log_prob_and_entropy(choice)
 

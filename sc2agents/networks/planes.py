@@ -81,7 +81,8 @@ class Planes(nn.Module):
     def contiguous(self, raw: Tensor) -> Tensor:
         """The same planes in torch's usual order in memory, for code that is not ours."""
         if not self.source.layers:
-            return self._channels_first(raw).contiguous() / self.source.scale
+            image = self._channels_first(raw).contiguous().to(torch.float32, copy=True)
+            return image.div_(self.source.scale)
         if (lit := self.sparse(raw, _FILL_BELOW)) is None:
             return self(raw).contiguous()  # type: ignore[no-any-return]
         planes = torch.zeros(len(raw), self.channels, self.height * self.width)

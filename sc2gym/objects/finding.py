@@ -68,6 +68,14 @@ def _value(layers: Array, plane: int, y: int, x: int, otherwise: int) -> int:
 
 
 @compiled
+def _span(insets: Array, size: int, width: int, left: int, top: int, y: int) -> range:
+    """A stamp's pixels in row `y`. They are unsigned, which spares each a test of its sign."""
+    inset = insets[width, y - top]
+    start, stop = max(left + inset, 0), max(min(left + width - inset, size), 0)
+    return range(np.uint64(y * size + start), np.uint64(y * size + stop))
+
+
+@compiled
 def _misfit(
     looks: Array, room: Array, density: Array, insets: Array, look: int, width: int,
     left: int, top: int, limit: int,
@@ -75,13 +83,10 @@ def _misfit(
     """How many pixels speak against a stamp of this `look` there. It stops once past `limit`."""
     size, misfit = len(density), 0
     for y in range(max(top, 0), min(top + width, size)):
-        inset = insets[width, y - top]
-        for x in range(max(left + inset, 0), min(left + width - inset, size)):
-            is_full = room[y * size + x] <= 0
-            if looks[y * size + x] == look:
-                misfit += is_full
-            elif is_full or density[y, x] == 1:  # else another unit may be drawn over this one
-                misfit += width
+        for pixel in _span(insets, size, width, left, top, y):
+            is_full = room[pixel] <= 0
+            is_alone = density.flat[pixel] == 1  # or else another unit may be drawn over this one
+            misfit += is_full if looks[pixel] == look else width * (is_full | is_alone)
         if misfit > limit:
             break
     return misfit
@@ -115,10 +120,9 @@ def _lift(
 ) -> None:  # fmt: skip
     """Take a stamp off the screen."""
     for y in range(max(top, 0), min(top + width, size)):
-        inset = insets[width, y - top]
-        for x in range(max(left + inset, 0), min(left + width - inset, size)):
-            room[y * size + x] -= 1
-            claimed[y * size + x] |= looks[y * size + x] == look
+        for pixel in _span(insets, size, width, left, top, y):
+            room[pixel] -= 1
+            claimed[pixel] |= looks[pixel] == look
 
 
 @compiled
@@ -176,11 +180,13 @@ def _read_screen(
     size, density = screen.shape[1], screen[planes.unit_density]
     scale = size / spec.CAMERA_WIDTH
     count = _occupied(density, room, pixels)
-    for pixel in pixels[:count]:
-        y, x = divmod(pixel, size)
-        hit_points = _value(screen, planes.unit_hit_points, y, x, 0)
-        state = 8 * _value(screen, planes.selected, y, x, 0) + screen[planes.player_relative, y, x]
-        looks[pixel] = (int(screen[planes.unit_type, y, x]) << 24) + (hit_points << 4) + state
+    for plane, shift in (
+        (planes.unit_type, 24), (planes.unit_hit_points, 4), (planes.selected, 3),
+        (planes.player_relative, 0),
+    ):  # fmt: skip
+        layer = screen[plane].reshape(-1)
+        for pixel in pixels[: 0 if plane == ABSENT else count]:
+            looks[np.uint64(pixel)] += int(layer[np.uint64(pixel)]) << shift
     # First the units that show, and then those that only the density gives away.
     for hidden in (False, True):
         for pixel in pixels[:count]:

@@ -49,6 +49,31 @@ a3c:
   like: a2c
   algo: a3c
 
+# With --network=objects, these three are compared with the two above in docs/compare.md.
+ppo:
+  like: a2c
+  algo: ppo
+  games: 128
+  unroll: 16
+  epochs: 2
+  minibatches: 4
+
+impala:
+  like: a2c
+  algo: impala
+
+dqn:
+  like: a2c
+  algo: dqn
+  games: 128
+  unroll: 16
+  replay_size: 50k
+  replay_ratio: 1  # games are cheaper than gradients here
+  batch_size: 256
+  target_period: 50
+  n_step: 5
+  exploration_share: 0.2
+
 # A convolutional network on the feature layers.
 layers:
   open: [algo, network]

@@ -24,26 +24,52 @@ best:
 a2c:
   algo: a2c
   network: objects
-  steps: 1.5M
+  steps: 5M  # it settles on focus fire, near 100, and moves on only after 2M steps or so
   objects: 32
-  screen_size: 64  # at 32, a click on one Marine often lands on its neighbour
+  screen_size: 48
   screen_layers: [player_relative, selected, unit_type, unit_density, unit_hit_points]
   minimap_layers: []
-  functions: [Attack_screen]  # it settles on focus fire, and sooner without the others
-  fixed_arguments: [queued]
+  functions: [select_army, select_point, Attack_screen, Move_screen]
+  fixed_arguments: [queued, select_add, select_point_act]
+  hidden_size: 96
   optimiser: muon
   learning_rate: 0.003
-  games: 128
+  final_learning_rate: 0.3
+  games: 256
   unroll: 8
   standardise_advantages: true
   gae_lambda: 0.9
-  gamma: 0.98
   value_weight: 20
-  entropy_weight: 0.005
+  entropy_weight: 0.02
 
 a3c:
   like: a2c
   algo: a3c
+
+# With --network=objects, these three are compared with the two above in docs/compare.md.
+ppo:
+  like: a2c
+  algo: ppo
+  games: 128
+  unroll: 16
+  epochs: 2
+  minibatches: 4
+
+impala:
+  like: a2c
+  algo: impala
+
+dqn:
+  like: a2c
+  algo: dqn
+  games: 128
+  unroll: 16
+  replay_size: 50k
+  replay_ratio: 1  # games are cheaper than gradients here
+  batch_size: 256
+  target_period: 50
+  n_step: 5
+  exploration_share: 0.2
 
 # A convolutional network on the feature layers.
 layers:

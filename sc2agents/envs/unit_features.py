@@ -121,6 +121,11 @@ def _heading(unit: Object) -> tuple[float, float]:
 
 
 @compiled
+def _from_middle(world: float) -> float:
+    return (2 * world - spec.MAP_SIZE) / spec.CAMERA_WIDTH
+
+
+@compiled
 def _offset(out: Array, unit: Object, x: float, y: float) -> None:
     if x:  # an empty group has no centre
         out[0], out[1] = (unit.x - x) / DISTANCE, (unit.y - y) / DISTANCE
@@ -160,6 +165,8 @@ def _own(units: Array, shares: Array, features: Array) -> None:
         out.heading[0], out.heading[1] = across / DISTANCE, up / DISTANCE
         out.way_to_go = math.sqrt(across**2 + up**2) / DISTANCE
         out.screen[0], out.screen[1] = 2 * unit.screen_x - 1, 2 * unit.screen_y - 1
+        if unit.type == REGION:  # known by its place on the map, wherever the camera is
+            out.screen[0], out.screen[1] = _from_middle(unit.x), -_from_middle(unit.y)
         out.group[0], out.group[1] = _group(unit) == SELECTED, _group(unit) == OTHER_OWN
         out.health = unit.hp / max(unit.max_hp, 1)
         out.cooldown = unit.cooldown / spec.LOOPS_PER_SECOND

@@ -29,7 +29,8 @@ best:
 a2c:
   algo: a2c
   network: objects
-  steps: 800k
+  steps: 1.2M
+  wrap: [supply_bonus]  # without it, some seeds never train an SCV
   objects: 48
   screen_size: 48
   screen_layers: [player_relative, selected, unit_type, unit_density, active, build_progress]

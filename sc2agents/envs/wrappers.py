@@ -11,6 +11,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 
+from sc2agents.envs.shaping import SupplyBonus
 from sc2agents.registry import Registry
 from sc2gym.batch import Array
 from sc2gym.errors import UsageError
@@ -20,7 +21,7 @@ Wrap = Callable[[VectorEnv], VectorEnv]
 WrapT = TypeVar("WrapT", bound=Wrap)
 Step = tuple[Any, Any, Any, Any, dict[str, Any]]
 OWN_REWARD = "own_reward"
-WRAPPERS: Registry[Wrap] = Registry("wrapper", {})
+WRAPPERS: Registry[Wrap] = Registry("wrapper", {"supply_bonus": SupplyBonus})
 
 
 def register_wrapper(name: str) -> Callable[[WrapT], WrapT]:

@@ -30,12 +30,12 @@ best:
 a2c:
   algo: a2c
   network: objects
-  steps: 1.2M
+  steps: 3M
   objects: 36
   screen_size: 48
   screen_layers: [player_relative, selected, unit_type, unit_density, active, build_progress]
   minimap_layers: []
-  clock: true  # what is worth building depends on the time left
+  # No clock: with it the score peaks and then falls.
   functions:  # the first twelve SCVs can pay for more Marines than it learns to make
     [select_point, select_idle_worker, Harvest_Gather_screen, Train_Marine_quick,
      Build_SupplyDepot_screen, Build_Barracks_screen]
@@ -44,13 +44,13 @@ a2c:
   depth: 1
   optimiser: muon
   learning_rate: 0.003
-  games: 128
-  unroll: 8
+  games: 256  # with smaller batches, some seeds lose the knack of placing a Barracks
+  unroll: 12
   standardise_advantages: true
-  gamma: 0.995
-  gae_lambda: 0.95
+  gamma: 0.998  # with less, it learns that a Barracks pays too late
+  gae_lambda: 0.9
   value_weight: 100
-  entropy_weight: 0.02
+  entropy_weight: 0.01
 
 a3c:
   like: a2c

@@ -52,8 +52,8 @@ def compiled(function: FunctionT) -> FunctionT:
     """It cannot make arrays, and so is spared counting the references to each slice."""
     # Sums may be taken in any order, so that they vectorise. NaN and infinity keep their meaning.
     fastmath = {"reassoc", "contract", "nsz"}
-    compile_ = numba.njit(cache=True, error_model="numpy", fastmath=fastmath, _nrt=False, forceinline=True)
-    return cast(FunctionT, compile_(function))
+    options: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "forceinline": True}
+    return cast(FunctionT, numba.njit(cache=True, fastmath=fastmath, **options)(function))
 
 
 @compiled

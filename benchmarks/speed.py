@@ -24,7 +24,6 @@ import numpy as np
 import paced
 import peers
 import torch
-from gymnasium.vector.utils import batch_space
 from harness import rate_of, started
 from torch import Tensor, nn
 
@@ -92,20 +91,18 @@ class PeersMLP(nn.Module):
         return self.layer(planes.flatten(1)).relu()  # type: ignore[no-any-return]
 
 
-class PeersPlanes(gym.vector.VectorObservationWrapper):
+def peers_planes(envs: Any) -> Any:
     """The same two planes that the peers are given."""
-
-    def __init__(self, envs: Any) -> None:
-        super().__init__(envs)
-        self.single_observation_space = gym.spaces.Box(0, 1, (2, peers.SIZE, peers.SIZE), np.uint8)
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-
-    def observations(self, observations: Any) -> Any:
-        return peers.one_hot(observations).reshape(-1, 2, peers.SIZE, peers.SIZE)
+    space = gym.spaces.Box(0, 1, (2, peers.SIZE, peers.SIZE), np.uint8)
+    return gym.wrappers.vector.TransformObservation(
+        envs,
+        lambda layers: peers.one_hot(layers).reshape(-1, *space.shape),
+        single_observation_space=space,
+    )
 
 
 def beside_pufferlib() -> None:
-    sc2agents.register_wrapper("peers-planes")(PeersPlanes)
+    sc2agents.register_wrapper("peers-planes")(peers_planes)
     sc2agents.register_network("peers-mlp")(PeersMLP)
     for games, unroll in ((64, 8), (1024, 16)):
         ours, theirs = _rates_with_one_mlp(games, unroll)

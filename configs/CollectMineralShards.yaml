@@ -53,7 +53,6 @@ a3c:
 ppo:
   like: a2c
   algo: ppo
-  games: 128
   unroll: 16
   epochs: 2
   minibatches: 4
@@ -65,7 +64,6 @@ impala:
 dqn:
   like: a2c
   algo: dqn
-  games: 128
   unroll: 16
   replay_size: 50k
   replay_ratio: 1  # games are cheaper than gradients here

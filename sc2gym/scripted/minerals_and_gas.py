@@ -26,11 +26,11 @@ DEPOT_SITES = np.concatenate([row(y, 31, 35, 2) for y in (32, 23, 35, 21)])
 FULL_SIDE, FULL_REFINERY = 16, 3  # workers
 GAS = 2  # a value of UnitColumn.CARRYING
 MOST_WORKERS = 56
-FIRST_GAS_WORKERS, WORKERS_PER_GEYSER = 17, 5
+FIRST_GAS_WORKERS, WORKERS_PER_GEYSER = 17, 3
 FIRST_DEPOT_SUPPLY = 14
 SPARE_SUPPLY = 3  # for each Command Center
 # With fewer loops than this left, it gathers too little to be worth having.
-LAST_WORKER, LAST_BUILDING, LAST_EXPANSION = 400, 1000, 2400
+LAST_WORKER, LAST_BUILDING, LAST_EXPANSION = 400, 1400, 2400
 
 
 class MineralsAndGasPlayer(Player):

@@ -27,3 +27,14 @@ def clipped_surrogate_loss(ratios: Tensor, advantages: Tensor, live: Tensor, cli
 
 def value_loss(errors: Tensor, live: Tensor) -> Tensor:
     return 0.5 * live_mean(errors.square(), live)
+
+
+def critic_term(loss: Tensor, weight: float, least: float) -> Tensor:
+    """`weight` times the critic's `loss`, with more weight where that would come to under `least`.
+
+    A good player's returns are large and its critic's errors small beside them. Standardised
+    advantages stay as large as ever, so the layers that both share would serve the policy alone.
+    """
+    if not least:
+        return weight * loss
+    return (least / (loss.detach() + 1e-8)).clamp(min=weight) * loss

@@ -15,6 +15,7 @@ from sc2agents.options import Options
 
 # Looking for NaN waits for a GPU to finish its work, so there it is done seldom, and before saving.
 _STEPS_BETWEEN_CHECKS = 64
+_COLDEST = 0.01  # of the learning rate, as a ramp begins
 
 
 class OptimiserOptions(Options):
@@ -22,12 +23,19 @@ class OptimiserOptions(Options):
     learning_rate: float = Field(1e-3, gt=0)
     # The rate falls in a straight line to this share of its first value.
     final_learning_rate: float = Field(0.0, ge=0, le=1)
+    # Over this share of training it first rises from near 0, so as not to leap from a good start.
+    ramp_share: float = Field(0.0, ge=0, le=1)
     max_grad_norm: float = Field(0.5, gt=0)
 
     @property
     def critic_rate(self) -> float:
         """How many times `learning_rate` the critic's last layer steps by."""
         return 1.0
+
+    def rate_at(self, progress: float) -> float:
+        decay = 1 - min(progress, 1) * (1 - self.final_learning_rate)
+        warmth = max(progress / self.ramp_share, _COLDEST) if progress < self.ramp_share else 1.0
+        return self.learning_rate * decay * warmth
 
 
 class Optimiser:
@@ -63,9 +71,8 @@ class Optimiser:
             # A fused step reads a gradient as if it were laid out like its parameter.
             fits = gradient.stride() == parameter.stride()
             parameter.grad = gradient if fits else torch.empty_like(parameter).copy_(gradient)
-        decay = 1 - min(progress, 1) * (1 - options.final_learning_rate)
+        rate = options.rate_at(progress)
         for group in self.rule.param_groups:
-            rate = options.learning_rate * decay
             group["lr"] = rate * options.critic_rate if group.get("is_critic") else rate
         self.rule.step()
         return norm

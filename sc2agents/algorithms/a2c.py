@@ -4,7 +4,7 @@ from pydantic import Field
 
 from sc2agents.algorithms.actor_critic import ActorCriticOptions
 from sc2agents.learner import Learner, Statistics
-from sc2agents.losses import live_mean, standardised
+from sc2agents.losses import critic_term, live_mean, standardised
 from sc2agents.returns import generalised_advantages
 from sc2agents.rollout import Rollout
 
@@ -38,7 +38,8 @@ class A2C(Learner[A2COptions]):
         policy_loss = -live_mean(advantages * now.log_probs, live)
         value_loss = 0.5 * live_mean(((returns - now.values) / scale).square(), live)
         entropy = live_mean(now.entropies, live)
-        loss = policy_loss + options.value_weight * value_loss - options.entropy_weight * entropy
+        critic = critic_term(value_loss, options.value_weight, options.least_value_loss)
+        loss = policy_loss + critic - options.entropy_weight * entropy
 
         gradient_norm = self.optimiser.minimise(loss, progress)
         network.return_scale.track(returns, live, keep_values=options.popart)

@@ -11,6 +11,7 @@ from sc2agents.networks.network import Replayed
 class ActorCriticOptions(LearnerOptions):
     gae_lambda: float = Field(0.95, ge=0, le=1)
     value_weight: float = Field(0.5, ge=0)
+    least_value_loss: float = Field(0.0, ge=0)  # see losses.critic_term
     entropy_weight: float = Field(1e-3, ge=0)
     # Otherwise advantages are measured in the running scale of the returns.
     standardise_advantages: bool = False
@@ -44,5 +45,6 @@ def total_loss(
     """The policy's loss, plus the critic's error on `targets` [T, N], less an entropy bonus."""
     value_loss = losses.value_loss((now.values - targets) / return_scale, live)
     entropy = losses.live_mean(now.entropies, live)
-    loss = policy_loss + options.value_weight * value_loss - options.entropy_weight * entropy
+    critic_term = losses.critic_term(value_loss, options.value_weight, options.least_value_loss)
+    loss = policy_loss + critic_term - options.entropy_weight * entropy
     return loss, {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}

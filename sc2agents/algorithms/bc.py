@@ -13,6 +13,7 @@ from sc2agents.rollout import Rollout
 class BCOptions(LoggedOptions):
     learning_rate: float = Field(3e-3, gt=0)
     value_weight: float = Field(0.5, ge=0)
+    least_value_loss: float = Field(0.0, ge=0)  # see losses.critic_term
 
 
 class BC(LoggedLearner[BCOptions]):
@@ -29,8 +30,8 @@ class BC(LoggedLearner[BCOptions]):
         returns = values[:-1] + generalised_advantages(rollout.rewards, discounts, values, live, 1)
         value_loss = losses.value_loss((now.values - returns) / network.return_scale.value, live)
 
-        loss = imitation_loss + options.value_weight * value_loss
-        norm = self.optimiser.minimise(loss, progress)
+        critic_term = losses.critic_term(value_loss, options.value_weight, options.least_value_loss)
+        norm = self.optimiser.minimise(imitation_loss + critic_term, progress)
         network.return_scale.track(returns, live, keep_values=True)
         return {"imitation_loss": imitation_loss, "value_loss": value_loss, "gradient_norm": norm}
 

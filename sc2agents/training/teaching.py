@@ -1,8 +1,8 @@
-"""Sets a run up to begin with lessons from the scripted player."""
+"""Sets a run up to begin with lessons from the scripted player, and to keep a good start."""
 
 import copy
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 from sc2agents.algorithms.bc import BC, BCOptions
@@ -19,6 +19,7 @@ from sc2gym.errors import UsageError
 from sc2gym.spec import MINIGAMES
 
 _LESSON_UNROLL = 4
+_RAMP_SHARE, _LEAST_VALUE_LOSS = 0.1, 0.2
 
 
 def with_teacher(config: Config, function: EnvFunction | None) -> Config:
@@ -54,6 +55,24 @@ def with_teacher(config: Config, function: EnvFunction | None) -> Config:
     )
 
 
+def keeping_its_start(config: Config, given: Container[str]) -> Config:
+    """The run with what RL needs so as not to undo lessons or `init`, unless the user chose.
+
+    A trained policy is sharp, so steps that suit a new one leap. And it is only improved by
+    advantages that are right, so the critic must keep its share of the network.
+    """
+    run, options = config.run, config.flat()
+    lessons = run.teacher_steps or 0
+    if not (run.init or lessons) or lessons >= run.steps:
+        return config
+    needs = {"ramp_share": _RAMP_SHARE}
+    if options.get("standardise_advantages"):
+        needs["least_value_loss"] = _LEAST_VALUE_LOSS
+    return config.changed(
+        **{name: options[name] or value for name, value in needs.items() if name not in given}
+    )
+
+
 def after_lessons(
     start: Callable[[], Runner], config: Config, learner: Learner[Any], plan: Plan, games: int
 ) -> Runner:
@@ -64,8 +83,9 @@ def after_lessons(
         gamma=config.learner.gamma,
         learning_rate=config.run.teacher_learning_rate,
         max_grad_norm=config.learner.max_grad_norm,
+        least_value_loss=config.flat().get("least_value_loss", 0.0),
     )
-    # The moments are the learner's own. So they are saved, and RL's first steps are no leap.
+    # The moments are the learner's own, so that they are saved and RL goes on with them.
     optimiser = copy.copy(learner.optimiser)
     optimiser.options = options
     student = BC(learner.network, optimiser, options)

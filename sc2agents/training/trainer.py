@@ -112,7 +112,8 @@ def _new_run(
     init = given.get("init")
     start = find_checkpoint(init, function or given.get("env")) if init else None
     inherited = _inherited(start, given, function) if start else {}
-    return teaching.with_teacher(recipes.resolve(inherited | given, function), function), start
+    config = teaching.with_teacher(recipes.resolve(inherited | given, function), function)
+    return teaching.keeping_its_start(config, given), start
 
 
 def _resumed_run(folder: RunFolder, given: dict[str, Any]) -> tuple[Config, Checkpoint | None]:

@@ -102,6 +102,29 @@ def test_a_step_does_not_depend_on_how_a_gradient_lies_in_memory():
     assert_close(layers[0].weight, layers[1].weight)
 
 
+def test_the_rate_warms_up_and_then_falls_as_it_would_have():
+    warmed, plain = (OptimiserOptions(learning_rate=1, ramp_share=share) for share in (0.2, 0))
+    points = (0, 0.1, 0.2, 0.5, 1)
+    assert [plain.rate_at(each) for each in points] == pytest.approx([1, 0.9, 0.8, 0.5, 0])
+    assert [warmed.rate_at(each) for each in points] == pytest.approx([0.01, 0.45, 0.8, 0.5, 0])
+
+
+@pytest.mark.parametrize("algo", ["a2c", "ppo", "impala"])
+def test_the_least_value_loss_only_ever_raises_the_critics_weight(algo):
+    def update(**options):
+        own = {"epochs": 1, "minibatches": 1} if algo == "ppo" else {}
+        built = trainer("DefeatRoaches", algo=algo, recipe="layers", **GAME | SAME | own | options)
+        network = shake(built.run.learner.network)
+        built.run.learner.optimiser.options = OptimiserOptions(max_grad_norm=1e9)
+        loss = float(built.run.learner.update(collect(built), 0)["value_loss"].detach())
+        return loss, network.critic.weight.grad
+
+    loss, plain = update(value_weight=2)
+    assert plain.any()
+    assert_close(update(value_weight=2, least_value_loss=loss)[1], plain)
+    assert_close(update(value_weight=2, least_value_loss=6 * loss)[1], 3 * plain)
+
+
 def dqn_on_beacon():
     built = trainer("MoveToBeacon", algo="dqn", games=8, unroll=1, screen_size=16, replay_size=64)
     network = shake(built.run.learner.network)

@@ -5,6 +5,7 @@ from sc2agents import UsageError
 from sc2agents.runners.collector import Collector
 from sc2agents.runners.teacher import HandoverRunner, LessonRunner
 from sc2agents.runs.metrics import read_metrics
+from sc2agents.training.trainer import planned
 from sc2gym.spec import MINIGAMES
 
 SMALL = {"games": 4, "unroll": 4, "eval_episodes": 0, "progress": False}
@@ -52,6 +53,24 @@ def test_the_student_learns_and_keeps_its_score_through_the_handover(tmp_path):
     """A random agent scores about 1."""
     options = {"steps": 16_000, "teacher_steps": 12_000, "games": 16, "unroll": 8}
     assert sc2agents.evaluate(taught("MoveToBeacon", tmp_path, algo="a2c", **options), 5).mean > 6
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, (0, 0)),
+        ({"teacher": "scripted", "teacher_share": 1}, (0, 0)),
+        ({"teacher": "scripted", "teacher_share": 0.5}, (0.1, 0.2)),
+        ({"init": "pretrained-layers", "algo": "a2c"}, (0.1, 0.2)),
+        ({"init": "pretrained", "standardise_advantages": False}, (0.1, 0)),
+        ({"init": "pretrained", "ramp_share": 0, "least_value_loss": 1}, (0, 1)),
+        ({"init": "pretrained-layers", "algo": "dqn"}, (0.1, None)),
+    ],
+    ids=str,
+)
+def test_rl_from_a_good_start_warms_up_and_keeps_its_critic(options, expected):
+    settled = planned(env="CollectMineralsAndGas", **options).flat()
+    assert (settled["ramp_share"], settled.get("least_value_loss")) == expected
 
 
 def test_the_teacher_labels_states_that_the_student_reaches(tmp_path, monkeypatch):

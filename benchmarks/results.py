@@ -26,10 +26,11 @@ KINDS: dict[str, dict[str, Any]] = {
     "objects": {"network": "objects"},  # which is `a2c`, but on MoveToBeacon
     "scratch": {},
     "teacher": {"teacher": "scripted"},
+    "long": {"recipe": "long"},
 }
 CANDIDATES = {
     pretrained.LAYERS_NAME: ("a2c", "a3c", "unmasked", "objects"),
-    pretrained.NAME: ("scratch", "teacher"),
+    pretrained.NAME: ("scratch", "teacher", "long"),
 }
 
 

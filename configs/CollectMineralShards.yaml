@@ -123,6 +123,18 @@ teacher:
   value_weight: 4
   entropy_weight: 0.01
 
+# A route needs a deeper look at each shard's neighbours.
+long:
+  like: teacher
+  steps: 20M
+  hidden_size: 192
+  width: 64
+  depth: 3
+  learning_rate: 0.0015
+  unroll: 16
+  minibatches: 4
+  entropy_weight: 0.005
+
 teacher-layers:
   like: layers
   open: [algo, network]

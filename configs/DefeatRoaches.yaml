@@ -100,15 +100,23 @@ teacher:
   fixed_arguments: [queued, select_add, select_point_act]
   hidden_size: 96
   optimiser: muon
-  # For RL, if it is given a share: a large step or an entropy bonus would spoil the lessons.
-  learning_rate: 0.0003
   games: 128
-  unroll: 32
+  # For RL, if it is given a share.
+  learning_rate: 0.001
+  final_learning_rate: 0.05
+  unroll: 16
   epochs: 1
-  minibatches: 8
+  minibatches: 4
   gamma: 0.99
   gae_lambda: 0.9
-  entropy_weight: 0
+  entropy_weight: 0.003
+
+# The same lessons, and then RL.
+long:
+  like: teacher
+  teacher_share: 0.04
+  steps: 25M
+  games: 256
 
 teacher-layers:
   like: layers

@@ -117,6 +117,16 @@ teacher:
   entropy_weight: 0
   standardise_advantages: true
 
+long:
+  like: teacher
+  teacher_share: 0.15
+  steps: 8M
+  width: 32
+  learning_rate: 0.001
+  games: 256
+  unroll: 16
+  minibatches: 4
+
 teacher-layers:
   like: layers
   open: [algo, network]

@@ -12,13 +12,17 @@ best:
   hidden_size: 96
   optimiser: muon
   learning_rate: 0.003
+  final_learning_rate: 0.2
   # Games are cheaper than gradients, so each step is learned from once, in large batches.
   games: 256
-  unroll: 32
+  unroll: 16
   epochs: 1
-  minibatches: 8
+  minibatches: 4
   gae_lambda: 0.9
-  entropy_weight: 0.01
+  value_weight: 30
+  # To get past focus fire, near 100, it must keep trying to move single Marines, and learn where to.
+  entropy_weight: 0.04
+  ground_entropy: false
 
 # A2C on the objects that it reads off the feature layers.
 a2c:

@@ -8,10 +8,10 @@ import torch
 
 import sc2agents
 from sc2agents import UsageError, pretrained
-from sc2agents.runs import recipes
+from sc2agents.training import trainer
 from sc2gym.spec import MINIGAMES
 
-PROMISED = dict(zip(MINIGAMES, [26, 160, 52, 180, 300, 6000, 120], strict=True))
+PROMISED = dict(zip(MINIGAMES, [26, 160, 52, 180, 736, 6000, 120], strict=True))
 
 
 @pytest.mark.parametrize("name", MINIGAMES)
@@ -27,7 +27,7 @@ def test_each_is_small_and_still_scores(cli, tmp_path, name):
 @pytest.mark.parametrize("name", MINIGAMES)
 def test_each_comes_from_the_recipe_that_users_get(name):
     shipped = sc2agents.load("pretrained", env=name).config
-    recipe = recipes.resolve({"env": name, "teacher": shipped.run.teacher})
+    recipe = trainer.planned(env=name, recipe=shipped.run.recipe, teacher=shipped.run.teacher)
     assert (shipped.network, shipped.learner) == (recipe.network, recipe.learner)
     assert (shipped.run.steps, shipped.run.init) == (recipe.run.steps, None)
 

@@ -106,20 +106,21 @@ teacher:
   optimiser: muon
   games: 128
   # For RL, if it is given a share.
-  learning_rate: 0.001
-  final_learning_rate: 0.05
+  learning_rate: 0.0015
+  final_learning_rate: 0.2
   unroll: 16
   epochs: 1
   minibatches: 4
   gamma: 0.99
   gae_lambda: 0.9
-  entropy_weight: 0.003
+  entropy_weight: 0.015
+  ground_entropy: false
 
 # The same lessons, and then RL.
 long:
   like: teacher
-  teacher_share: 0.04
-  steps: 25M
+  teacher_share: 0.1
+  steps: 8M
   games: 256
 
 teacher-layers:

@@ -84,22 +84,14 @@ teacher:
   depth: 1
   optimiser: muon
   games: 128
-  # For RL, if it is given a share.
-  learning_rate: 0.001
-  final_learning_rate: 0.05
-  unroll: 16
+  # For RL, if it is given a share. It has not improved on the lessons here.
+  learning_rate: 0.0003
+  unroll: 64
   epochs: 1
-  minibatches: 4
-  gamma: 0.99
-  gae_lambda: 0.9
-  entropy_weight: 0.003
-
-# The same lessons, and then RL.
-long:
-  like: teacher
-  teacher_share: 0.1
-  steps: 8M
-  games: 256
+  minibatches: 8
+  gamma: 0.995
+  gae_lambda: 0.95
+  entropy_weight: 0
 
 teacher-layers:
   like: layers

@@ -119,10 +119,11 @@ teacher:
 
 long:
   like: teacher
-  teacher_share: 0.15
-  steps: 8M
+  teacher_share: 0.4
+  steps: 5M
   width: 32
-  learning_rate: 0.001
+  least_spread: 0.05  # the usual blur of a click loses half a beacon an episode
+  learning_rate: 0.0003
   games: 256
   unroll: 16
   minibatches: 4

@@ -27,6 +27,7 @@ class NetworkOptions(Options):
     suitable_targets: bool = True  # whether those two click only the units that suit a function
     # Where the ground is seldom clicked, the bonus flattens its bell before any aim is learned.
     ground_entropy: bool = True
+    least_spread: float = Field(0.4, ge=0.01, le=64)  # of that bell, in world units
     network_options: dict[str, JsonValue] = {}  # for a registered network  # noqa: RUF012
 
 

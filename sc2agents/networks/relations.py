@@ -35,7 +35,7 @@ _TARGETS = {
     "Build_CommandCenter_screen": ((), True),
 }
 _UNLIKELY = -8.0  # not IMPOSSIBLE: there may be no unit to click, and a teacher may click anywhere
-_FIRST_SPREAD, _LEAST_SPREAD = 6.0, 0.4  # of a click on the ground, in world units
+_FIRST_SPREAD = 6.0  # of a click on the ground, in world units
 # What a logarithm blurs, such as having 100 minerals or two supply to spare.
 _STOCKS = (
     {Player.MINERALS: 1 / 100},
@@ -64,6 +64,7 @@ class GroundHead(nn.Module):
     def __init__(self, head: Head, options: NetworkOptions) -> None:
         super().__init__()
         self.extent = spec.CAMERA_WIDTH if head.surface == "screen" else spec.MAP_SIZE
+        self.least_spread = options.least_spread
         self.layer = initialised(nn.Linear(options.hidden_size, 2 * (2 + head.side)), 0.01)
         centres = (torch.arange(head.side) + 0.5) / head.side * self.extent
         self.register_buffer("centres", centres, persistent=False)
@@ -72,7 +73,7 @@ class GroundHead(nn.Module):
         outputs = self.layer(query).float().unflatten(1, (2, -1))  # [B, (x, y), 2 + side]
         step, log_spread, free = outputs.split([1, 1, len(self.centres)], 2)
         aim = origin[:, :, None].add(step, alpha=DISTANCE / 2 / self.extent)
-        spread = _LEAST_SPREAD + _FIRST_SPREAD * log_spread.clamp(max=4).exp()
+        spread = self.least_spread + _FIRST_SPREAD * log_spread.clamp(max=4).exp()
         misses = self.centres.sub(aim, alpha=self.extent) / spread
         return Grid(free.addcmul(misses, misses, value=-0.5))
 

@@ -83,6 +83,18 @@ def test_clicks_on_the_ground_gather_round_the_selection():
     assert middle == pytest.approx([23, 20], abs=0.3)  # the top row is y = 64
 
 
+@pytest.mark.parametrize(("least_spread", "is_sharp"), [(0.4, False), (0.05, True)])
+def test_the_least_spread_limits_how_sure_a_click_on_the_ground_can_be(least_spread, is_sharp):
+    options = {"least_spread": least_spread, "screen_size": 64}
+    network, _ = built_with_inputs("MoveToBeacon", **options)
+    head = network.body.ground_heads["screen"]
+    with torch.no_grad():
+        head.layer.bias.view(2, -1)[:, 1] = -20  # the learned part of the spread
+    middle_of_a_pixel = torch.full((1, 2), 32.5 / 64)
+    click = head(middle_of_a_pixel, torch.zeros(1, head.layer.in_features))
+    assert (click.probs()[0, 32 * 64 + 32] > 0.99) == is_sharp
+
+
 def test_ignored_units_might_as_well_not_be_there():
     network, inputs = built_with_inputs("DefeatRoaches", ignored_units=["Roach"])
     units = inputs["units"]

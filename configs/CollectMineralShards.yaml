@@ -126,7 +126,8 @@ teacher:
 # A route needs a deeper look at each shard's neighbours.
 long:
   like: teacher
-  steps: 20M
+  teacher_share: 0.04
+  steps: 16M
   hidden_size: 192
   width: 64
   depth: 3

@@ -23,14 +23,14 @@ DIVIDE = 31.0  # workers of the left fields stay left of this x
 EXPANSION = np.array([35.5 + 27.5j])
 GEYSERS = np.array([26.5 + 34.5j, 26.5 + 20.5j, 39.5 + 34.5j, 39.5 + 20.5j])
 DEPOT_SITES = np.concatenate([row(y, 31, 35, 2) for y in (32, 23, 35, 21)])
-FULL_SIDE, FULL_REFINERY = 16, 3  # workers
+FULL_SIDE, FULL_REFINERY = 15, 3  # workers
 GAS = 2  # a value of UnitColumn.CARRYING
 MOST_WORKERS = 56
-FIRST_GAS_WORKERS, WORKERS_PER_GEYSER = 17, 3
-FIRST_DEPOT_SUPPLY = 14
-SPARE_SUPPLY = 3  # for each Command Center
+ALL_GAS_WORKERS = 33  # with fewer, one geyser is enough
+FIRST_DEPOT_SUPPLY = 13
+SPARE_SUPPLY = 5
 # With fewer loops than this left, it gathers too little to be worth having.
-LAST_WORKER, LAST_BUILDING, LAST_EXPANSION = 400, 1400, 2400
+LAST_WORKER, LAST_REFINERY, LAST_DEPOT, LAST_EXPANSION = 400, 1100, 1750, 2400
 
 
 class MineralsAndGasPlayer(Player):
@@ -55,19 +55,18 @@ class MineralsAndGasPlayer(Player):
         wants_workers = (base.worker_count < MOST_WORKERS) & (loops_left > LAST_WORKER)
         base.train(wants_workers, COMMAND_CENTER, "Train_SCV_quick")
 
-        bases = base.finished(COMMAND_CENTER).sum(1)
         progress = base.buildings[UnitColumn.BUILD_PROGRESS] * base.standing(COMMAND_CENTER)
-        nearly_done = ((progress > 0.5) & (progress < 1)).any(1)
+        nearly_done = ((progress > 0.6) & (progress < 1)).any(1)
         spare = base.supply_coming() + 15 * nearly_done - base.supply_used
-        is_short = (spare < SPARE_SUPPLY * bases) & (base.supply_used >= FIRST_DEPOT_SUPPLY)
+        is_short = (spare < SPARE_SUPPLY) & (base.supply_used >= FIRST_DEPOT_SUPPLY)
         is_short &= base.supply_used + spare < MOST_WORKERS
-        base.build(is_short & (loops_left > LAST_BUILDING), DEPOT, DEPOT_SITES)
+        base.build(is_short & (loops_left > LAST_DEPOT), DEPOT, DEPOT_SITES)
 
         may_expand = (base.count(COMMAND_CENTER) == 1) & (loops_left > LAST_EXPANSION)
         base.build(may_expand & (base.count(DEPOT) > 0), COMMAND_CENTER, EXPANSION)
-        next_geyser_at = FIRST_GAS_WORKERS + WORKERS_PER_GEYSER * base.count(REFINERY)
-        is_crowded = base.worker_count >= next_geyser_at
-        base.build(is_crowded & (loops_left > LAST_BUILDING), REFINERY, GEYSERS)
+        wants_gas = (base.count(REFINERY) == 0) | (base.worker_count >= ALL_GAS_WORKERS)
+        wants_gas &= base.count(COMMAND_CENTER) > 1
+        base.build(wants_gas & (loops_left > LAST_REFINERY), REFINERY, GEYSERS)
 
 
 def _workplace(base: Base) -> Array:

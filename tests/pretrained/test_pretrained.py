@@ -11,7 +11,7 @@ from sc2agents import UsageError, pretrained
 from sc2agents.training import trainer
 from sc2gym.spec import MINIGAMES
 
-PROMISED = dict(zip(MINIGAMES, [26, 160, 52, 180, 736, 6000, 120], strict=True))
+PROMISED = dict(zip(MINIGAMES, [26, 177, 53, 303, 736, 7046, 138], strict=True))
 
 
 @pytest.mark.parametrize("name", MINIGAMES)

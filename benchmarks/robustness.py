@@ -1,22 +1,29 @@
 """Scores the shipped agents with the simulator's uncertain rules at the ends of their ranges (sim).
 
 python benchmarks/robustness.py [MAP ...] [--episodes 200]
+python benchmarks/robustness.py --train FLAGS ...
 
 The rules are compiled in, so each variant is an edit to a temporary copy of the simulator, and
 takes a minute to compile. The exit status is 1 if an agent loses more than a quarter of its score.
+
+--train is `sc2agents train` with targets kept in range in every second game. The scores that it
+prints are of that mixture.
 """
 
 import argparse
+import contextlib
 import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import sc2gym
+from sc2gym.sim.state import UNIT
 from sc2gym.spec import MINIGAMES
 
 FIGHTS = ("FindAndDefeatZerglings", "DefeatRoaches", "DefeatZerglingsAndBanelings")
@@ -39,22 +46,24 @@ class Variant(NamedTuple):
         return source
 
 
+def keeping_targets(condition: str) -> Variant:
+    """In the games that meet the condition, a scan does not replace a target that is in range."""
+    scan = "    if (is_lost or is_scanning(game, unit))"
+    keep = (
+        f"    if {condition} and unit.target != NOBODY:\n"
+        "        if gap_between(unit, unit_at(game, unit.target)) <= data.range:\n"
+        "            return True\n"
+    )
+    return Variant(FIGHTS, "combat.py", {scan: keep + scan})
+
+
 AS_IT_IS = Variant(tuple(MINIGAMES), "batch.py", {})
+# The games' tables lie end to end, so an address tells odd games from even.
+MIXED = keeping_targets(f"game.table // (game.capacity * {UNIT.size}) % 2")
 VARIANTS = {
     "quick wind-up": Variant(FIGHTS, "combat.py", {"SWING_LOOPS = 2": "SWING_LOOPS = 0"}),
     "slow wind-up": Variant(FIGHTS, "combat.py", {"SWING_LOOPS = 2": "SWING_LOOPS = 3"}),
-    "targets kept in range": Variant(
-        FIGHTS,
-        "combat.py",
-        {
-            "    if (is_lost or is_scanning(game, unit))": (
-                "    if unit.target != NOBODY:\n"
-                "        if gap_between(unit, unit_at(game, unit.target)) <= data.range:\n"
-                "            return True\n"
-                "    if (is_lost or is_scanning(game, unit))"
-            )
-        },
-    ),
+    "targets kept in range": keeping_targets("True"),
     "quick scans": Variant(FIGHTS, "state.py", {"SCAN_LOOPS = 8": "SCAN_LOOPS = 4"}),
     "soft pushing": Variant(
         FIGHTS, "movement.py", {"BERTH = 0.8": "BERTH = 0.6", "SQUEEZE = 0.3": "SQUEEZE = 0.1"}
@@ -91,19 +100,23 @@ def score(maps: list[str], episodes: int) -> Scores:
         return {name: {agent: mean(agent, name) for agent in NAMES} for name in maps}
 
 
-def score_in(copy: Path, variant: Variant, maps: list[str], episodes: int) -> Scores:
+@contextlib.contextmanager
+def simulator_with(variant: Variant) -> Iterator[dict[str, str]]:
+    """The environment for a process that is to import an edited copy of the simulator."""
+    with tempfile.TemporaryDirectory() as folder:
+        copy, unwanted = Path(folder) / "sc2gym", shutil.ignore_patterns("*.pyc")
+        shutil.copytree(Path(sc2gym.__file__).parent, copy, ignore=unwanted)
+        file = copy / "sim" / variant.file
+        file.write_text(variant.applied_to(file.read_text()))
+        yield os.environ | {"PYTHONPATH": folder}
+
+
+def score_with(variant: Variant, maps: list[str], episodes: int) -> Scores:
     if not (maps := [name for name in maps if name in variant.maps]):
         return {}
-    file = copy / "sc2gym" / "sim" / variant.file
-    source = file.read_text()
-    file.write_text(variant.applied_to(source))
-    answer = subprocess.run(
-        [sys.executable, "-B", __file__, "--once", f"--episodes={episodes}", *maps],
-        env=os.environ | {"PYTHONPATH": str(copy)},
-        stdout=subprocess.PIPE,
-        check=True,
-    )
-    file.write_text(source)
+    command = [sys.executable, __file__, "--once", f"--episodes={episodes}", *maps]
+    with simulator_with(variant) as env:
+        answer = subprocess.run(command, env=env, stdout=subprocess.PIPE, check=True)
     print(answer.stdout.decode(), end="", file=sys.stderr)
     return json.loads(answer.stdout)
 
@@ -128,19 +141,19 @@ def main() -> None:
     )
     parser.add_argument("maps", nargs="*", metavar="MAP", default=list(MINIGAMES))
     parser.add_argument("--episodes", type=int, default=200)
+    parser.add_argument("--train", nargs=argparse.REMAINDER, metavar="FLAGS")
     parser.add_argument("--once", action="store_true", help=argparse.SUPPRESS)
     given = parser.parse_args()
     if given.once:
         print(json.dumps(score(given.maps, given.episodes)))
         return
-    with tempfile.TemporaryDirectory() as folder:
-        copy, unwanted = Path(folder), shutil.ignore_patterns("*.pyc")
-        shutil.copytree(Path(sc2gym.__file__).parent, copy / "sc2gym", ignore=unwanted)
-        usual = score_in(copy, AS_IT_IS, given.maps, given.episodes)
-        varied = {
-            why: score_in(copy, variant, given.maps, given.episodes)
-            for why, variant in VARIANTS.items()
-        }
+    if given.train:
+        # Without -P, the simulator in the working folder would come before the copy.
+        command = [sys.executable, "-P", "-m", "sc2agents", "train", *given.train]
+        with simulator_with(MIXED) as env:
+            sys.exit(subprocess.run(command, env=env, check=False).returncode)
+    usual = score_with(AS_IT_IS, given.maps, given.episodes)
+    varied = {why: score_with(each, given.maps, given.episodes) for why, each in VARIANTS.items()}
     sys.exit(not report(usual, varied))
 
 

@@ -29,7 +29,9 @@ def test_each_comes_from_the_recipe_that_users_get(name):
     shipped = sc2agents.load("pretrained", env=name).config
     recipe = trainer.planned(env=name, recipe=shipped.run.recipe, teacher=shipped.run.teacher)
     assert (shipped.network, shipped.learner) == (recipe.network, recipe.learner)
-    assert (shipped.run.steps, shipped.run.init) == (recipe.run.steps, None)
+    # This one went through its recipe's RL a second time, with the rules varied: docs/results.md.
+    start = "pretrained" if name == "DefeatRoaches" else None
+    assert (shipped.run.steps, shipped.run.init) == (recipe.run.steps, start)
 
 
 def test_one_agent_plays_whichever_map_it_is_given():

@@ -101,7 +101,7 @@ teacher:
   gae_lambda: 0.9
   entropy_weight: 0
 
-# More lessons cure a copy's slips. RL adds to them: a slip's cost comes too late for it to see.
+# More lessons cure a copy's slips. RL does not: their cost comes too late for it to see.
 long:
   like: teacher
   steps: 4M

@@ -1,7 +1,6 @@
 """Everything in an observation that is not a picture or a list of units, as one vector."""
 
 import math
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -64,14 +63,6 @@ class Standardised(nn.Module):
         """Keep the moments as they are from now on, since trained weights rely on them."""
         self.count.fill_(_IMMOVABLE_COUNT)
         self.variance.copy_(self.spread.double().square())
-
-    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *others: Any) -> None:
-        is_format_1 = f"{prefix}count" not in state and f"{prefix}spread" in state
-        for name in ("count", "variance", "resting") if is_format_1 else ():
-            state[prefix + name] = torch.zeros_like(getattr(self, name))
-        super()._load_from_state_dict(state, prefix, *others)
-        if is_format_1:
-            self.hold()
 
 
 def standardise(network: nn.Module, inputs: dict[str, Array], rows: Array) -> None:

@@ -15,17 +15,17 @@ from torch import Tensor
 
 from sc2agents.envs.interface import Interface
 from sc2agents.errors import Diverged
-from sc2agents.files import check_format, write_atomically
+from sc2agents.files import write_atomically
 from sc2agents.learner import Learner
 from sc2agents.networks import build_network
 from sc2agents.networks.network import Network
+from sc2agents.runs import migrations
 from sc2agents.runs.config import Config
 from sc2agents.runs.metrics import Counters
 from sc2gym.errors import UsageError
 from sc2gym.games import check_memory
 from sc2gym.version import VERSION
 
-FORMAT = 2  # a file of format 1 lacks only options and statistics that have defaults
 _KIND = "sc2agents checkpoint"
 
 
@@ -87,7 +87,7 @@ class Checkpoint:
             raise Diverged("A weight is NaN or infinite. Try a lower learning_rate.")
         contents = {
             "kind": _KIND,
-            "format": FORMAT,
+            "format": migrations.newest(migrations.CHECKPOINT),
             "version": VERSION,
             "config": self.config.flat(),
             "interface": pydantic.TypeAdapter(Interface).dump_python(self.interface, mode="json"),
@@ -112,7 +112,9 @@ class Checkpoint:
                 contents = torch.load(file, map_location="cpu", weights_only=True)
             if contents["kind"] != _KIND:
                 raise ValueError(contents["kind"])
-            check_format(contents["format"], FORMAT, path)
+            contents = migrations.upgraded(
+                contents, contents["format"], migrations.CHECKPOINT, path
+            )
             checkpoint = cls(
                 Config.of(contents["config"]),
                 pydantic.TypeAdapter(Interface).validate_python(contents["interface"]),
@@ -121,7 +123,7 @@ class Checkpoint:
                 pydantic.TypeAdapter(Counters).validate_python(contents["counters"]),
                 str(contents["backend"]),
                 int(contents["metrics_bytes"]),
-                dict(contents.get("support", {})),
+                dict(contents["support"]),
             )
             checkpoint._check_values()
             return checkpoint

@@ -5,10 +5,11 @@ from typing import Any
 
 import yaml
 
-from sc2agents.files import check_format, decoded, write_atomically
+from sc2agents.files import decoded, write_atomically
+from sc2agents.runs import migrations
 from sc2gym.errors import UsageError
 
-FORMAT = 2  # a file of format 1 lacks only options that have defaults
+FORMAT = migrations.newest(migrations.CONFIG)
 MAX_BYTES = 2**16
 
 
@@ -59,8 +60,8 @@ def read_options(path: Path) -> dict[str, Any]:
     options = parse(decoded(data).replace("\t", " ").replace("\xa0", " "), str(path))
     if not isinstance(options, dict):
         raise UsageError(f"{path} must hold one option on each line, like `learning_rate: 0.001`.")
-    check_format(options.pop("format", FORMAT), FORMAT, path)
-    return options
+    version = options.pop("format", FORMAT)  # a file written by hand has none
+    return migrations.upgraded(options, version, migrations.CONFIG, path)
 
 
 def as_yaml(options: dict[str, Any]) -> str:

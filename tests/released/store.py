@@ -41,13 +41,18 @@ for side in (3, 20):
 SHORT = {"games": 4, "unroll": 4, "steps": 200, "eval_episodes": 2, "threads": 1}
 NARROW = {"width": 8, "hidden_size": 16}
 WIDE = {"optimiser": "rmsprop", "layout": "NCHW"}
+TINY = {"width": 4, "hidden_size": 8, "screen_size": 24, "minimap_size": 16}
 ONLINE = {
-    "compact": {"env": "DefeatRoaches", "algo": "a2c", "layout": "NHWC", "focus": True, **NARROW},
+    "compact": {"env": "MoveToBeacon", "layout": "NHWC", "focus": True, **TINY},
     "mlp": {"env": "CartPole-v1", "algo": "a3c", "actors": 1, **NARROW},
-    "units": {"env": "CollectMineralShards", "network": "units", "teacher": "scripted", **NARROW},
-    "relations": {"env": "DefeatZerglingsAndBanelings", **NARROW},
-    "relations_economy": {"env": "BuildMarines", "depth": 2, **NARROW},
-    "recurrent": {"env": "FindAndDefeatZerglings", **NARROW},
+    "units": {"env": "MoveToBeacon", "recipe": "units", "teacher": "scripted", **TINY},
+    "relations": {"env": "BuildMarines", **TINY},
+    "recurrent": {"env": "FindAndDefeatZerglings", "recurrent": True, **TINY},
+    "objects": {"env": "DefeatRoaches", "algo": "impala", "actors": 0, **TINY},
+    "objects_shaped": {"env": "CollectMineralsAndGas", "algo": "a2c", **TINY},
+    "objects_dqn": {"env": "DefeatRoaches", "algo": "dqn", "warm_up": 50, **TINY},
+    "unmasked": {"env": "FindAndDefeatZerglings", "recipe": "unmasked", **TINY},
+    "continued": {"init": "objects", "algo": "ppo"},
     "atari": {"env": "Spot20-v0", "algo": "impala", "network": "atari", "actors": 0, **WIDE},
     "fullyconv": {"env": "Spot3-v0", "network": "fullyconv", **WIDE},
     "fullyconv_lstm": {"env": "Spot3-v0", "network": "fullyconv_lstm", **WIDE},
@@ -122,7 +127,7 @@ def store():
         np.savez_compressed(f"{name}.npz", **Behaviour.of(sc2agents.load(name)).arrays)
     sweep("CartPole-v1", ["a2c", "ppo"], 2, out="sweep", cores=1, **SHORT | NARROW)
     sc2agents.record("mlp", "episodes/cartpole")
-    sc2agents.record("dqn", "episodes/move_only")
+    sc2agents.record("objects", "episodes/objects")
 
     for status in Path("sweep").glob("*/run.json"):
         status.write_text(status.read_text().replace(f"{Path.cwd()}/", ""))

@@ -5,31 +5,60 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from released.store import NARROW, OFFLINE, ONLINE, SHORT, Behaviour
+from released.store import NARROW, SHORT, Behaviour
 
 import sc2agents
 from sc2agents.compare import compare
+from sc2agents.options import Options
 from sc2agents.runs.folder import RunFolder
 from sc2agents.runs.metrics import read_metrics
 from sc2agents.sweep import sweep
 
-STORED = Path(__file__).parents[1] / "fixtures" / "format_1"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+RUNS = sorted(path.with_suffix("") for path in FIXTURES.glob("format_*/*.npz"))
+SWEEPS = sorted(FIXTURES.glob("format_*/sweep"))
+EPISODES = sorted(FIXTURES.glob("format_*/episodes/*/*.npz"))
 
 
-@pytest.mark.parametrize("name", [*ONLINE, *OFFLINE])
-def test_a_stored_agent_acts_as_it_did(name):
-    agent, stored = sc2agents.load(STORED / name), Behaviour(dict(np.load(STORED / f"{name}.npz")))
+def each(paths):
+    ids = [path.relative_to(FIXTURES).as_posix() for path in paths]
+    return pytest.mark.parametrize("stored", paths, ids=ids)
+
+
+def acts_as_it_did(run):
+    agent, stored = sc2agents.load(run), Behaviour(dict(np.load(run.with_suffix(".npz"))))
     assert stored.actions(agent, greedy=True).tolist() == stored.arrays["greedy"].tolist()
     assert stored.actions(agent).tolist() == stored.arrays["sampled"].tolist()
 
 
-@pytest.mark.parametrize("name", [*ONLINE, *OFFLINE])
-def test_a_stored_run_resumes(name, tmp_path):
-    run = shutil.copytree(STORED / name, tmp_path / name)
+@each(RUNS)
+def test_a_stored_agent_acts_as_it_did(stored):
+    acts_as_it_did(stored)
+
+
+def test_no_default_reaches_a_stored_run(monkeypatch):
+    """If this fails, a new option needs the value that old files implied, in migrations.py."""
+    configs = [RunFolder(run).read_config() for run in RUNS]
+    make = Options.__init__
+
+    def with_other_defaults(self, **options):
+        make(self, **options)
+        for name in type(self).model_fields.keys() - options.keys():
+            vars(self)[name] = "another default"
+
+    monkeypatch.setattr(Options, "__init__", with_other_defaults)
+    for run, config in zip(RUNS, configs, strict=True):
+        assert RunFolder(run).read_config() == config == RunFolder(run).latest().config, run
+        acts_as_it_did(run)
+
+
+@each(RUNS)
+def test_a_stored_run_resumes(stored, tmp_path):
+    run = shutil.copytree(stored, tmp_path / "run")
     rows, steps = read_metrics(run), sc2agents.load(run).train_steps
     options = {"resume": run, "steps": steps + 10, "eval_episodes": 0, "progress": False}
-    if name in OFFLINE:
-        agent = sc2agents.train_offline(STORED / "log.csv", **options)
+    if stored.name.startswith("offline"):
+        agent = sc2agents.train_offline(stored.parent / "log.csv", **options)
     else:
         agent = sc2agents.train(**options)
     assert agent.train_steps >= steps + 10
@@ -37,8 +66,9 @@ def test_a_stored_run_resumes(name, tmp_path):
     assert RunFolder(run).read_status()["status"] == "finished"
 
 
-def test_a_stored_sweep_compares_and_is_known_to_be_finished(tmp_path):
-    folder = shutil.copytree(STORED / "sweep", tmp_path / "sweep")
+@each(SWEEPS)
+def test_a_stored_sweep_compares_and_is_known_to_be_finished(stored, tmp_path):
+    folder = shutil.copytree(stored, tmp_path / "sweep")
     table = compare(folder)
     assert "a2c" in table and "ppo" in table
     before = {path: path.read_bytes() for path in folder.rglob("*.pt")}
@@ -47,11 +77,12 @@ def test_a_stored_sweep_compares_and_is_known_to_be_finished(tmp_path):
     assert {path: path.read_bytes() for path in folder.rglob("*.pt")} == before
 
 
-@pytest.mark.parametrize("name", ["cartpole", "move_only"])
-def test_a_stored_episode_opens_and_exports(name, tmp_path):
-    (path,) = (STORED / "episodes" / name).glob("*.npz")
-    episode = sc2agents.Episode(path)
-    assert len(episode.observations()) == len(episode["actions"]) + 1 == episode.steps + 1
+@each(EPISODES)
+def test_a_stored_episode_opens_and_exports(stored, tmp_path):
+    episode = sc2agents.Episode(stored)
+    actions, seen = episode["actions"], episode.observations()
+    seen = seen["player"] if isinstance(seen, dict) else seen
+    assert len(seen) == len(actions) + 1 == episode.steps + 1
     assert episode.score == episode["rewards"].sum()
-    sc2agents.export(path, tmp_path / "page.html")
+    sc2agents.export(stored, tmp_path / "page.html")
     assert episode.meta.env in (tmp_path / "page.html").read_text(encoding="utf-8")

@@ -1,0 +1,96 @@
+"""Every upgrade of a stored format. Nothing else knows what an old file looks like.
+
+A step takes a file from its version to the next, and writes out the values that its version
+implied. So no later default can change a stored agent or a resumed run. To change a format, append
+a step, which raises its version, and store fixtures with tests/released/store.py.
+"""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from sc2agents.files import check_format
+
+Contents = dict[str, Any]
+Step = Callable[[Contents], Contents]
+
+
+def newest(steps: Sequence[Step]) -> int:
+    """The version that is written today."""
+    return len(steps) + 1
+
+
+def upgraded(contents: Contents, version: Any, steps: Sequence[Step], path: Path) -> Contents:
+    """What the file at `path` holds, in the newest format."""
+    check_format(version, newest(steps), path)
+    for step in steps[version - 1 :]:
+        contents = step(contents)
+    return contents
+
+
+def _config_from_1(options: Contents) -> Contents:
+    implied: Contents = {
+        "recipe": None,
+        "teacher_share": 0.5,
+        "eval_every": None,
+        "eval_max_steps": None,
+        "wrap": [],
+        "modules": [],
+        "objects": 0,
+        "obey_mask": True,
+        "focus": False,
+        "ignored_units": [],
+        "suitable_targets": True,
+        "ground_entropy": True,
+        "network_options": {},
+    }
+    if "gae_lambda" in options:  # an actor-critic
+        implied["popart"] = True
+    return implied | options
+
+
+def _config_from_2(options: Contents) -> Contents:
+    implied: Contents = {
+        "least_spread": 0.4,
+        "ramp_share": 0.0,
+    }
+    if "value_weight" in options:
+        implied["least_value_loss"] = 0.0
+    return implied | options
+
+
+def _with_fixed_moments(weights: Contents) -> Contents:
+    """Format 1 set an input's mean and spread once. A huge count keeps them where they are."""
+    weights = {
+        name: _with_fixed_moments(value) if isinstance(value, dict) else value
+        for name, value in weights.items()
+    }
+    for name, spread in list(weights.items()):
+        if ".standardised." in str(name) and name.endswith(".spread"):
+            module = name.removesuffix("spread")
+            weights[module + "count"] = torch.tensor(2.0**100, dtype=torch.float64)
+            weights[module + "variance"] = spread.double().square()
+            weights[module + "resting"] = torch.zeros_like(spread)
+    return weights
+
+
+def _checkpoint_from_1(contents: Contents) -> Contents:
+    interface = {"action_form": None, "is_masked": False} | contents["interface"]
+    interface["inputs"] = [{"is_stacked": False} | item for item in interface["inputs"]]
+    return contents | {
+        "config": _config_from_1(contents["config"]),
+        "interface": interface,
+        "weights": _with_fixed_moments(contents["weights"]),
+        "learner": _with_fixed_moments(contents["learner"]),  # DQN's target network
+        "support": _with_fixed_moments(contents.get("support", {})),
+    }
+
+
+def _checkpoint_from_2(contents: Contents) -> Contents:
+    return contents | {"config": _config_from_2(contents["config"])}
+
+
+CONFIG: list[Step] = [_config_from_1, _config_from_2]
+CHECKPOINT: list[Step] = [_checkpoint_from_1, _checkpoint_from_2]

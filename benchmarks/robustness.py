@@ -77,8 +77,8 @@ VARIANTS = {
         tuple(MINIGAMES),
         "batch.py",
         {
-            _ACT + _ADVANCE.format("self.settings.step_mul"): (
-                _ADVANCE.format(1) + _ACT + _ADVANCE.format("self.settings.step_mul - 1")
+            _ACT + _ADVANCE.format("loops"): (
+                _ADVANCE.format(1) + _ACT + _ADVANCE.format("loops - 1")
             )
         },
     ),

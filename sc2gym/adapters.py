@@ -16,10 +16,15 @@ Observation = dict[str, Array] | Array
 _MAX_INT32 = 2**31 - 1
 
 
-def function_call(settings: Settings, name: str, **arguments: Any) -> Array:
+def function_call(settings: Settings, name: str, wait: int = 1, **arguments: Any) -> Array:
     """The action that calls a pysc2 function. Points are (x, y); omitted arguments are 0."""
     function = spec.function_named(name)
-    action = np.zeros(len(Column), np.int64)
+    action = np.zeros(len(Column) + settings.waits, np.int64)
+    if check_integer("wait", wait, 1, spec.WAITS[-1]) not in spec.WAITS:
+        raise UsageError(f"wait must be one of {spec.WAITS} steps, not {wait}.")
+    if wait > 1 and not settings.waits:
+        raise UsageError(f"To wait for {wait} steps, make the environment with waits=True.")
+    action[spec.WAIT :] = spec.WAITS.index(wait)
     action[Column.FUNCTION] = function.id
     for key, value in arguments.items():
         if key not in function.arguments:
@@ -58,7 +63,7 @@ def checked_actions(actions: Any, space: gym.Space[Any], batch: tuple[int, ...])
         where = tuple(np.argwhere(outside)[0])
         entry = "The action" if not space.shape else f"Entry {where[-1]} of the action"
         if isinstance(space, FunctionCalls):
-            entry += f" ({Column(where[-1]).name.lower()})"
+            entry += f" ({'wait' if where[-1] == spec.WAIT else Column(where[-1]).name.lower()})"
         last = np.broadcast_to(sizes, shape)[where] - 1
         raise UsageError(f"{entry} is {array[where]}, but must be from 0 to {last}.")
     return array
@@ -78,7 +83,7 @@ class View(Protocol):
         """[N, values] bool: which values of each entry of an action, end to end, may be used."""
 
     def translate(self, actions: Array) -> list[Array]:
-        """The function calls that make up one step, each [N, len(Column)] int32."""
+        """The function calls that make up one step, each [N, entries] int32."""
 
 
 def _in_layout(layers: Array, layout: str) -> Array:
@@ -143,6 +148,8 @@ class MoveView:
             raise UsageError("A move-only environment shows the screen: name a screen layer.")
         if settings.unit_list or settings.clock:
             raise UsageError("For unit_list or clock, use SC2Game-v0: this id shows the screen.")
+        if settings.waits:
+            raise UsageError("For waits, use SC2Game-v0: this id's action is a move alone.")
         self._layout, self._form, self._size = layout, form, settings.screen_size
         self.observation_space: gym.Space[Any] = FeatureLayers(
             settings.layers("screen"), self._size, layout

@@ -14,6 +14,7 @@ MIN_SIZE, MAX_SIZE = 16, 128
 MAX_GAMES = 65_536
 MAX_LISTED_UNITS = 512
 MAX_STEP_MUL = 14_400
+_WAITS = np.array(spec.WAITS, np.int64)
 
 Array = NDArray[Any]
 Spawn = Sequence[tuple[str, float, float]]  # (type name, world x, world y)
@@ -31,12 +32,14 @@ class Settings:
     minimap_layers: tuple[str, ...] = ("visibility_map", "camera", "player_relative")
     unit_list: int = 0  # rows in the `units` observation; 0 leaves it out
     clock: bool = False  # whether to observe `game_loop`
+    waits: bool = False  # whether an action ends with a choice among `spec.WAITS`
 
     def __post_init__(self) -> None:
         if not isinstance(self.map_name, str):
             raise UsageError(f"map_name must be a map's name, not {self.map_name!r}.")
-        if not isinstance(self.clock, bool):
-            raise UsageError(f"clock must be True or False, not {self.clock!r}.")
+        for name in ("clock", "waits"):
+            if not isinstance(getattr(self, name), bool):
+                raise UsageError(f"{name} must be True or False, not {getattr(self, name)!r}.")
         for name, low, high in (
             ("screen_size", MIN_SIZE, MAX_SIZE),
             ("minimap_size", MIN_SIZE, MAX_SIZE),
@@ -64,11 +67,18 @@ class Settings:
         return self.screen_size if surface == "screen" else self.minimap_size
 
     def action_sizes(self) -> tuple[int, ...]:
-        """The number of values in each `spec.Column` of an action."""
+        """The number of values in each entry of an action: `spec.Column`, then any wait."""
         sizes = [len(spec.FUNCTIONS)]
         for argument in spec.ARGUMENTS.values():
             sizes += [self.size(argument.surface)] * 2 if argument.surface else [argument.size]
-        return tuple(sizes)
+        return (*sizes, len(spec.WAITS)) if self.waits else tuple(sizes)
+
+
+def steps_waited(actions: Array) -> Array:
+    """[N] int64: for how many steps each of `actions`, with a wait or without, lets a game run."""
+    if actions.shape[1] > spec.WAIT:
+        return _WAITS[actions[:, spec.WAIT]]  # type: ignore[no-any-return]
+    return np.ones(len(actions), np.int64)
 
 
 def layer_dtype(layers: Sequence[spec.Layer]) -> np.dtype[Any]:
@@ -150,7 +160,8 @@ class Batch(Protocol):
         own random stream. A game's first reset always has a seed."""
 
     def step(self, mask: Array, actions: Array, out: Observations, outcomes: Outcomes) -> None:
-        """Apply `actions` ([N, len(spec.Column)] int32), then run `step_mul` game loops."""
+        """Apply `actions` ([N, entries] int32), then run `step_mul` game loops for each of their
+        `steps_waited`, or until the episode ends."""
 
     def apply(self, mask: Array, actions: Array) -> None:
         """Apply `actions` and let no time pass, so that the next step carries several functions."""

@@ -61,9 +61,12 @@ class _GameAccess:
         """What the game calls itself, such as "4.10.0.75689". None on the simulator."""
         return getattr(self._games.batch, "game_version", None)
 
-    def action(self, function: str, **arguments: Any) -> Array:
-        """The action that calls a pysc2 function. Points are (x, y); omitted arguments are 0."""
-        return function_call(self.settings, function, **arguments)
+    def action(self, function: str, *, wait: int = 1, **arguments: Any) -> Array:
+        """The action that calls a pysc2 function, and then waits for `wait` steps.
+
+        Points are (x, y), and omitted arguments are 0.
+        """
+        return function_call(self.settings, function, wait, **arguments)
 
     def units(self, game: int = 0) -> list[Unit]:
         """The living units in sight, oldest first, in world coordinates."""

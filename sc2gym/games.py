@@ -147,7 +147,8 @@ class Games:
         """Step the backend. Returns [N] bool: where the function was unavailable."""
         unavailable = mask & (self._seen.available[self._rows, calls[:, Column.FUNCTION]] == 0)
         if unavailable.any():
-            calls = calls * ~unavailable[:, None]  # all zeros is no_op
+            calls = calls.copy()
+            calls[unavailable, : spec.WAIT] = 0  # no_op, which waits all the same
         self.batch.step(mask, calls, self._writable(), self._outcomes)
         self._unwritten &= ~mask | self._outcomes.fault
         return unavailable

@@ -16,12 +16,15 @@ DOT, REGION = 5000, 5001
 
 
 class ObjectColumn(enum.IntEnum):
-    """What following an object from frame to frame adds to the columns of a unit list."""
+    """What following an object from frame to frame adds to the columns of a unit list.
+
+    A step here is `step_mul` game loops, so several pass between the frames of an agent that waits.
+    """
 
     ID = len(spec.UnitColumn)  # from 1, and kept for as long as the object is followed
-    VELOCITY_X = enum.auto()  # world units since the last step
+    VELOCITY_X = enum.auto()  # world units a step, since the last frame
     VELOCITY_Y = enum.auto()
-    DAMAGE = enum.auto()  # hit points lost since the last step
+    DAMAGE = enum.auto()  # hit points lost since the last frame
     RECENT_DAMAGE = enum.auto()  # the same, summed with a weight that fades by a quarter a step
     ORDER_TARGET = enum.auto()  # the ID of the object that was clicked, or 0
     ORDER_AGE = enum.auto()  # steps since the agent last gave it an order
@@ -60,9 +63,10 @@ class ObjectList(UnitList):
 
 
 class FunctionCalls(spaces.MultiDiscrete):
-    """A pysc2 function and its arguments, laid out as `spec.Column`."""
+    """A pysc2 function and its arguments, laid out as `spec.Column`; with `waits`, then a wait."""
 
     def __init__(self, settings: Settings) -> None:
+        self.waits = settings.waits
         super().__init__(list(settings.action_sizes()))
 
 

@@ -165,6 +165,11 @@ class Column(enum.IntEnum):
     UNLOAD_ID = 16
 
 
+# With `waits=True` an action has one more entry. It picks how many steps pass before the next.
+WAIT = len(Column)
+WAITS = (1, 2, 4, 8, 16)
+
+
 class Argument(NamedTuple):
     """An argument type. A point fills two columns, x then y, and its size is a resolution."""
 

@@ -15,7 +15,7 @@ import numpy as np
 import psutil
 from s2clientprotocol import error_pb2 as errors
 
-from sc2gym.batch import Array, Observations, Outcomes, Scene, Settings, Spawn
+from sc2gym.batch import Array, Observations, Outcomes, Scene, Settings, Spawn, steps_waited
 from sc2gym.errors import UsageError, check_integer
 from sc2gym.game.installation import build_warning, find_installation, find_map
 from sc2gym.game.instance import Instance, Plan
@@ -97,10 +97,10 @@ class GameBatch:
     def step(self, mask: Array, actions: Array, out: Observations, outcomes: Outcomes) -> None:
         self._check_open()
         self.apply(mask, actions)
-        started = []
+        started, steps = [], steps_waited(actions).tolist()
         for game in np.flatnonzero(mask).tolist():
             try:
-                self._games[game].begin_step()
+                self._games[game].begin_step(steps[game])
                 started.append(game)
             except Fault as fault:
                 self._cut_episode(game, fault, outcomes)

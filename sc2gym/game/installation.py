@@ -14,7 +14,7 @@ from sc2gym.errors import UsageError, unknown
 
 GAME_SOURCE = "https://github.com/Blizzard/s2client-proto#downloads"
 MAPS_SOURCE = "https://github.com/google-deepmind/pysc2#get-the-maps"
-LAST_LOOP = 2**19  # the game cannot count further
+LAST_LOOP = 524_000  # as in pysc2: at 2**19 the game ends itself, which would read as a result
 MAP_SUFFIX = ".SC2Map"
 _SIMULATED_BUILDS = range(75689, 76811 + 1)  # versions 4.10.0 to 4.10.4
 

@@ -1,6 +1,7 @@
 """One game through its episodes. Each operation comes in halves, so that games run side by side."""
 
 import dataclasses
+import math
 import random
 from typing import NamedTuple
 
@@ -53,7 +54,7 @@ class Instance:
         self._loading = False
         self._acting = False
         self._actions = api.Request()
-        self._step_request = api.Request(step={"count": plan.settings.step_mul})
+        self._step_request = api.Request(step={})
         self._observation_request = api.Request(observation={})
         self._mineral_fields = 0  # on a freshly loaded map
         self._decoder = Decoder(plan.settings)
@@ -122,7 +123,12 @@ class Instance:
         if row[spec.Column.FUNCTION] != _NO_OP:
             encode.write_action(row, self._actions.action.actions.add())
 
-    def begin_step(self) -> None:
+    def begin_step(self, steps: int = 1) -> None:
+        """The game stops at an ending of its own. Our limit cuts a wait to whole steps."""
+        assert self._observation is not None
+        step_mul = self._plan.settings.step_mul
+        steps_left = math.ceil((self._map.loop_limit - self._observation.game_loop) / step_mul)
+        self._step_request.step.count = max(min(steps, steps_left), 1) * step_mul
         actions, self._actions = self._actions, api.Request()
         self._acting = actions.HasField("action")
         requests = (actions, self._step_request, self._observation_request)
@@ -131,6 +137,7 @@ class Instance:
     def finish_step(self, out: Observations, row: int) -> Outcome:
         plan, previous = self._plan, self._observation
         assert previous is not None
+        due = previous.game_loop + self._step_request.step.count
         # The game may end between two requests, and then refuses the second.
         replies = [self._live.receive(plan.timeout) for _ in range(1 + self._acting)]
         response = self._reply().observation
@@ -138,11 +145,10 @@ class Instance:
         if not ended and (complaints := [text for reply in replies for text in reply.error]):
             raise Fault(f"it answered with an error: {complaints[0]}")
         if ended and observation.game_loop == _NO_OBSERVATION:
-            observation = previous
-            loop = previous.game_loop + plan.settings.step_mul
+            observation, loop = previous, due
         else:
             loop = observation.game_loop
-            if not ended and not previous.game_loop + plan.settings.step_mul <= loop < 2**31:
+            if not ended and not due <= loop < 2**31:
                 raise Fault(f"it went from game loop {previous.game_loop} to {loop}")
         player = observation.player_common.player_id
         result = next((r.result for r in response.player_result if r.player_id == player), None)

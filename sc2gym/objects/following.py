@@ -61,7 +61,7 @@ def note_orders(
 
 
 @compiled
-def _unlikeness(now: Object, before: Object, reach: float) -> float:
+def _unlikeness(now: Object, before: Object, reach: float, steps: int) -> float:
     """About the square of how far `now` is from where `before` should be; inf if it cannot be."""
     is_dot = now.type == DOT or before.type == DOT
     if now.owner != before.owner or not (is_dot or now.type == before.type):
@@ -69,34 +69,39 @@ def _unlikeness(now: Object, before: Object, reach: float) -> float:
     x, y = now.x - before.x, now.y - before.y
     if x * x + y * y > (reach + 2 * is_dot + 2 * (before.unseen > 0)) ** 2:
         return math.inf
-    missed = min(x * x + y * y, (x - before.velocity_x) ** 2 + (y - before.velocity_y) ** 2)
+    went_x, went_y = before.velocity_x * steps, before.velocity_y * steps
+    missed = min(x * x + y * y, (x - went_x) ** 2 + (y - went_y) ** 2)
     if not is_dot and now.hp != before.hp:
         missed += 2.0 if now.hp > before.hp + 1 else 0.2  # wounds come fast, and heal slowly
     return missed + 0.2 * (now.selected != before.selected)
 
 
 @compiled
-def _continue(now: Object, before: Object) -> None:
+def _continue(now: Object, before: Object, steps: int) -> None:
     if now.type == DOT:
         now.type, now.hp, now.max_hp = before.type, before.hp, before.max_hp
     elif before.type != DOT:
         now.damage, now.max_hp = max(before.hp - now.hp, 0), max(before.max_hp, now.max_hp)
-    now.id, now.recent_damage = before.id, _FADE * before.recent_damage + now.damage
-    now.velocity_x, now.velocity_y = now.x - before.x, now.y - before.y
+    fade = _FADE**steps
+    spread = (1 - fade) / (1 - _FADE) / steps  # as if the damage had come evenly through the wait
+    now.id, now.recent_damage = before.id, fade * before.recent_damage + spread * now.damage
+    now.velocity_x, now.velocity_y = (now.x - before.x) / steps, (now.y - before.y) / steps
     has_moved = distance(now, before.x, before.y) > _STEADY
     now.facing = before.facing
     if has_moved:
         now.facing = math.atan2(now.velocity_y, now.velocity_x) % (2 * math.pi)
-    now.order_age = before.order_age + 1
+    now.order_age = before.order_age + steps
     has_arrived = before.order == _MOVE or (before.order == _ATTACK and not before.order_target)
-    has_arrived &= not has_moved and distance(now, before.order_x, before.order_y) < 1
+    has_arrived &= (steps > 1 or not has_moved) and distance(
+        now, before.order_x, before.order_y
+    ) < 1
     if now.order_count != 0 and not has_arrived:  # 0 is the `active` layer's word for idle
         now.order, now.order_target = before.order, before.order_target
         now.order_x, now.order_y = before.order_x, before.order_y
 
 
 @compiled
-def _match(found: Array, before: Array, reach: float) -> None:
+def _match(found: Array, before: Array, reach: float, steps: int) -> None:
     """Pair the objects of two frames, the surest pairs first. A paired `before` loses its ID."""
     for limit in (0.1, 0.5, 1.5, math.inf):
         first = 0
@@ -108,13 +113,13 @@ def _match(found: Array, before: Array, reach: float) -> None:
             best, least = ABSENT, limit
             for index in range(first, len(before)):
                 if before[index].id:
-                    unlikeness = _unlikeness(now, before[index], reach)
+                    unlikeness = _unlikeness(now, before[index], reach, steps)
                     if unlikeness < least:
                         best, least = index, unlikeness
                         if least == 0:
                             break
             if best != ABSENT:
-                _continue(now, before[best])
+                _continue(now, before[best], steps)
                 before[best].id = 0
 
 
@@ -127,7 +132,7 @@ def _remember(view: View, found: Array, before: Array) -> None:
             is_hidden &= thing.owner != SELF or distance(thing, lost.x, lost.y) > SURE_SIGHT
         if is_hidden:
             lost.velocity_x = lost.velocity_y = lost.damage = 0
-            lost.unseen += 1
+            lost.unseen += view.waited
             place(lost, view, lost.x, lost.y)
             found[view.found] = lost
             view.found += 1
@@ -145,15 +150,17 @@ def _follow_target(thing: Object, things: Array) -> None:
 
 
 @compiled
-def follow(games: Array, reach: float, views: Array, found: Array, followed: Array) -> None:
+def follow(
+    games: Array, stride: float, blur: float, views: Array, found: Array, followed: Array
+) -> None:
     """Make `followed` [N, MOST_OBJECTS] what was `found`, with what the last frame adds to it.
 
-    `reach` is the farthest that a unit can seem to move in a step.
+    A unit can move `stride` in a step, and pixels can make it seem to move `blur` further.
     """
     for game in games:
         view = views[game]
         before = followed[game, : view.followed]
-        _match(found[game, : view.found], before, reach)
+        _match(found[game, : view.found], before, stride * view.waited + blur, view.waited)
         if view.has_fog:
             _remember(view, found[game], before)
         things = found[game, : view.found]
@@ -168,7 +175,7 @@ def follow(games: Array, reach: float, views: Array, found: Array, followed: Arr
                 thing.order_count = thing.order != 0
             followed[game, index] = thing
         view.followed = view.found
-        view.step += 1
+        view.step += view.waited
 
 
 @compiled

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from sc2gym import spec
-from sc2gym.batch import Array
+from sc2gym.batch import Array, steps_waited
 from sc2gym.errors import UsageError, check_integer
 from sc2gym.objects import finding, fog, following
 from sc2gym.objects.records import ABSENT, MOST_OBJECTS, OBJECT, VIEW, Planes
@@ -39,7 +39,8 @@ class Reader:
         self.space: Any = spaces.Dict({"objects": ObjectList(rows), **kept})
 
         self._sizes = int(actions.nvec[Column.SCREEN_X]), int(actions.nvec[Column.MINIMAP_X])
-        self._reach = _TOP_SPEED * loops + 2 * spec.CAMERA_WIDTH / self._sizes[0]
+        self._loops = loops
+        self._reach = _TOP_SPEED * loops, 2 * spec.CAMERA_WIDTH / self._sizes[0]
         self._stamps = finding.stamps(self._sizes[0])
         self._scratch = finding.scratch_for(max(self._sizes))
         self._views = np.zeros(games, VIEW)
@@ -48,14 +49,18 @@ class Reader:
         self._lists, self._counts = np.zeros((games, rows), OBJECT), np.zeros(games, np.int64)
         self._ranks = np.zeros((2, MOST_OBJECTS), np.int64)
         self._available = np.zeros((games, len(spec.FUNCTIONS)), np.int8)
+        self.forget(np.ones(games, bool))
 
     def forget(self, games: Array) -> None:
         """`games` is [N] bool, here and in `read`."""
         self._views[games], self._seen_at[games] = 0, fog.NEVER
+        self._views["waited"][games] = 1
 
     def note(self, actions: Array) -> None:
-        """Tell it the actions [N, len(Column)] that were taken on the last observations."""
-        calls = np.array(actions, np.int64, order="C")
+        """Tell it the actions [N, entries] that were taken on the last observations."""
+        actions = np.asarray(actions)
+        self._views["waited"] = steps_waited(actions)
+        calls = np.array(actions[:, : spec.WAIT], np.int64, order="C")
         # The game takes a function that it did not offer as no_op.
         calls[:, Column.FUNCTION] *= self._available[np.arange(len(calls)), calls[:, 0]]
         named = calls.view(following.CALL)[:, 0]
@@ -66,11 +71,14 @@ class Reader:
         screens = self._channels_first(observations, "screen", np.int16)
         minimaps = self._channels_first(observations, "minimap", np.uint8)
         picked, views, followed = np.flatnonzero(games), self._views, self._followed
+        if "game_loop" in observations:  # which tells if the episode's end cut a wait short
+            left = -(-observations["game_loop"][:, 0] // self._loops) - (views["step"] - 1)
+            views["waited"] = np.where(games, left.clip(1, views["waited"]), views["waited"])
         finding.find(
             picked, screens, self._on_screen, minimaps, self._on_minimap,
             self._stamps, self._scratch, views, self._found,
         )  # fmt: skip
-        following.follow(picked, self._reach, views, self._found, followed)
+        following.follow(picked, *self._reach, views, self._found, followed)
         # A new array, so that the last observations stay as they were.
         table = np.zeros((*self._lists.shape, ObjectList.columns), np.float32)
         lists = table.view(OBJECT)[..., 0]

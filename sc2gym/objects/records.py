@@ -18,11 +18,12 @@ SELF = int(spec.Owner.SELF)
 # A row of the list, with its columns by name.
 OBJECT = np.dtype([(column.name.lower(), "f4") for column in (*spec.UnitColumn, *ObjectColumn)])
 BLANK = np.zeros(1, OBJECT)
-# One game. `left` and `top` are the screen's edges in the world.
+# One game. `left` and `top` are the screen's edges in the world. `step` is its clock, and `waited`
+# the steps since its last frame.
 VIEW = np.dtype(
     [
         *((name, "f4") for name in ("left", "top")),
-        *((name, "i4") for name in ("found", "followed", "last_id", "step")),
+        *((name, "i4") for name in ("found", "followed", "last_id", "step", "waited")),
         ("has_fog", "?"),
     ],
     align=True,

@@ -8,7 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sc2gym import spec
-from sc2gym.batch import MAX_GAMES, Array, Observations, Outcomes, Scene, Settings, Spawn
+from sc2gym.batch import (
+    MAX_GAMES,
+    Array,
+    Observations,
+    Outcomes,
+    Scene,
+    Settings,
+    Spawn,
+    steps_waited,
+)
 from sc2gym.errors import UsageError, check_integer
 from sc2gym.sim import abilities, interface, kernels, kinds, layers, readout, refusals
 from sc2gym.sim.maps import map_named
@@ -108,13 +117,13 @@ class SimBatch:
 
     def step(self, mask: Array, actions: Array, out: Observations, outcomes: Outcomes) -> None:
         self._check(mask, actions, *outcomes, out=out)
-        calls = _as_calls(actions)
+        calls, loops = _as_calls(actions), steps_waited(actions) * self.settings.step_mul
 
         def step_share(share: _Share) -> None:
             rows = share.rows
             games, picked = self.games[rows], mask[rows]
             kernels.act.run(games, picked, calls[rows], outcomes.rejection[rows])
-            self._advance(share, mask, self.settings.step_mul)
+            self._advance(share, mask, loops)
             kernels.settle.run(games, picked, *(field[rows] for field in outcomes[:4]))
             self._observe(share, mask, out)
 
@@ -225,12 +234,13 @@ class SimBatch:
         self,
         share: _Share,
         mask: Array,
-        loops: int,
+        loops: int | Array,
         start: int = kernels.GO_ON,
         placements: Array = _NO_PLACEMENTS,
     ) -> None:
         rows = share.rows
-        if not kernels.advance.run(self.games[rows], mask[rows], start, placements, loops):
+        each = np.full(len(mask), loops, np.int64)
+        if not kernels.advance.run(self.games[rows], mask[rows], start, placements, each[rows]):
             raise UsageError(
                 f"{self.map.name} needs room for more than {self.tables.shape[1]} units, so the"
                 " episode cannot go on. Start with fewer units, or raise the map's capacity."
@@ -242,7 +252,7 @@ class SimBatch:
 
 
 def _as_calls(actions: Array) -> Array:
-    return np.ascontiguousarray(actions, np.int32).view(_ACTION)
+    return np.ascontiguousarray(actions[:, : spec.WAIT], np.int32).view(_ACTION)
 
 
 def _observe(games: Array, mask: Array, canvases: Array, *fields: Array) -> None:

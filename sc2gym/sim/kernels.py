@@ -14,6 +14,7 @@ Games: TypeAlias = Annotated[Any, array_of(GAME)]
 Bools: TypeAlias = Annotated[Any, array_of("?")]
 Floats: TypeAlias = Annotated[Any, array_of("f4")]
 Integers: TypeAlias = Annotated[Any, array_of("i4")]
+Counts: TypeAlias = Annotated[Any, array_of("i8")]
 Placements: TypeAlias = Annotated[Any, array_of(PLACEMENT)]
 Actions: TypeAlias = Annotated[Any, array_of(interface.ACTION, 2)]  # [N, 1]
 Canvases: TypeAlias = Annotated[Any, array_of(layers.CANVAS)]  # the screen's, then the minimap's
@@ -28,7 +29,7 @@ GO_ON, MAP_SPAWN, CUSTOM_SPAWN = range(3)
 
 
 @Kernel
-def advance(games: Games, mask: Bools, start: int, placements: Placements, loops: int) -> bool:
+def advance(games: Games, mask: Bools, start: int, placements: Placements, loops: Counts) -> bool:
     """Run loops, after filling blank games if `start` says so. Returns whether all units fit."""
     all_fit = True
     for index in range(len(games)):
@@ -44,7 +45,7 @@ def advance(games: Games, mask: Bools, start: int, placements: Placements, loops
                 loop.run_script(game, loop.SPAWN)
             loop.run_script(game, loop.BEGIN)
             game.reported_score = game.score
-        for _ in range(loops):
+        for _ in range(loops[index]):
             if loop.is_over(game):
                 break
             loop.run(game)

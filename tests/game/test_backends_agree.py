@@ -51,7 +51,8 @@ def random_action(env, seen, rng):
 
 @pytest.mark.parametrize("name", spec.MINIGAMES)
 def test_random_play_agrees(both, name):
-    step_mul = spec.MINIGAMES[name].loops // 120
+    waits = list(spec.MINIGAMES).index(name) % 2 == 1
+    step_mul = spec.MINIGAMES[name].loops // (480 if waits else 120)
     envs = both(
         gym.make,
         "SC2Game-v0",
@@ -59,6 +60,7 @@ def test_random_play_agrees(both, name):
         screen_size=36,
         minimap_size=32,
         step_mul=step_mul,
+        waits=waits,
         **EVERYTHING,
     )
     assert [env.unwrapped.backend for env in envs] == ["sim", "standin"]

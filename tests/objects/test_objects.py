@@ -113,6 +113,19 @@ def test_it_follows_a_unit_and_its_order_until_it_arrives():
     assert [objects_in(step(env), MARINE)["order"][0] for _ in range(8)][::7] == [16, 0]
 
 
+def test_speeds_and_ages_go_by_game_time():
+    env = game("FindAndDefeatZerglings", waits=True, clock=True)
+    env.reset(seed=0, options={"units": [("Marine", 32.0, 28.0), ("Zergling", 16.0, 28.0)]})
+    [before] = objects_in(step(env, "select_army"), MARINE)
+    [marine] = objects_in(step(env, "Move_minimap", minimap=(50, 35), wait=8), MARINE)
+    assert (marine["id"], marine["order"], marine["order_age"]) == (before["id"], 16, 8)
+    assert marine["velocity_x"] == pytest.approx(1.125, abs=0.1)
+    for _ in range(22):  # the episode lasts 360 steps, so the last wait is cut to 15
+        observation = step(env, wait=16)
+    assert objects_in(observation, MARINE)["order_age"] == 359
+    assert objects_in(observation, REGION)["unseen"].max() == 461
+
+
 def test_a_call_that_was_not_offered_is_no_order():
     env = game("MoveToBeacon")
     env.reset(seed=0)

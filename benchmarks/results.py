@@ -2,7 +2,7 @@
 
 python benchmarks/results.py train [MAP ...] [--kinds a2c unmasked] [--seeds 1 2]
 python benchmarks/results.py table      the runs' scores
-python benchmarks/results.py ship       replaces files in sc2agents/pretrained
+python benchmarks/results.py ship       replaces files in sc2agents/agents/pretrained
 python benchmarks/results.py shipped    the shipped agents' scores
 
 A run takes one core, or two for A3C. Finished runs are skipped, and others are resumed.
@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import sc2agents
-from sc2agents import pretrained
+from sc2agents.agents import pretrained
 from sc2agents.runs.folder import RunFolder
 from sc2gym.spec import MINIGAMES
 

@@ -28,8 +28,9 @@ from sc2agents.methods import METHODS, algorithm_name
 from sc2agents.networks import build_network
 from sc2agents.options import DEFAULT
 from sc2agents.runs import recipes
-from sc2agents.runs.config import Config, MachineOptions
+from sc2agents.runs.config import Config
 from sc2agents.runs.folder import RunFolder
+from sc2agents.runs.groups import MachineOptions
 from sc2agents.runs.manifest import FILE_NAME, Manifest
 from sc2agents.training.teaching import with_teacher
 from sc2agents.training.topology import Topology, gpu_bytes

@@ -29,7 +29,6 @@ ROWS = {
         "runners",
         "methods cluster",
         "runs",
-        "pretrained",
         "agents",
         "evaluation",
         "replay",

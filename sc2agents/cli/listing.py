@@ -20,7 +20,7 @@ def _describe(recipe: "Recipe") -> str:
 
 
 def _run(arguments: list[str], values: Flags) -> None:
-    from sc2agents import pretrained
+    from sc2agents.agents import pretrained
     from sc2agents.envs.environments import EnvSource, user_maps
     from sc2agents.envs.wrappers import WRAPPERS
     from sc2agents.methods import METHODS, OFFLINE_METHODS

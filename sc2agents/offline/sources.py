@@ -13,7 +13,8 @@ from sc2agents.datasets.episodes import Episode
 from sc2agents.envs.environments import EnvFunction
 from sc2agents.envs.interface import Interface
 from sc2agents.networks import UNIT_NETWORKS
-from sc2agents.runs.config import Config, GameOptions, InterfaceOptions
+from sc2agents.runs.config import Config
+from sc2agents.runs.groups import GameOptions, InterfaceOptions
 from sc2gym.errors import UsageError
 from sc2gym.games import SC2_OPTIONS
 from sc2gym.spec import MINIGAMES

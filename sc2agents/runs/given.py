@@ -8,8 +8,9 @@ from sc2agents.envs.wrappers import WRAPPERS, register_wrapper
 from sc2agents.methods import algorithm_name
 from sc2agents.networks import BODIES, register_network
 from sc2agents.options import DEFAULT
-from sc2agents.runs.config import Config, MachineOptions
+from sc2agents.runs.config import Config
 from sc2agents.runs.config_file import read_options
+from sc2agents.runs.groups import MachineOptions
 from sc2gym.errors import UsageError
 
 _PICK_A_RECIPE = ("env", "algo", "network", "teacher")

@@ -13,9 +13,10 @@ from typing import Any
 from sc2agents.envs.environments import EnvFunction, EnvSource
 from sc2agents.methods import METHODS
 from sc2agents.registry import suggesting
-from sc2agents.runs.config import Config, RunOptions
+from sc2agents.runs.config import Config
 from sc2agents.runs.config_file import read_options
 from sc2agents.runs.given import without_open_choices
+from sc2agents.runs.groups import RunOptions
 from sc2gym.errors import check_choice
 
 _PACKAGE = Path(__file__).resolve().parents[1]

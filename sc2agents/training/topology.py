@@ -20,7 +20,8 @@ from sc2agents.runners.hogwild import HogwildRunner
 from sc2agents.runners.processes import ProcessActors
 from sc2agents.runners.runner import Runner
 from sc2agents.runners.serial import SerialRunner
-from sc2agents.runs.config import MAX_ACTORS, Config
+from sc2agents.runs.config import Config
+from sc2agents.runs.groups import MAX_ACTORS
 from sc2gym.errors import UsageError
 from sc2gym.games import check_memory
 

@@ -33,9 +33,10 @@ from sc2agents.runners.collector import Plan
 from sc2agents.runners.runner import Runner
 from sc2agents.runs import recipes
 from sc2agents.runs.checkpoint import Checkpoint
-from sc2agents.runs.config import Config, GameOptions, InterfaceOptions
+from sc2agents.runs.config import Config
 from sc2agents.runs.folder import RunFolder
 from sc2agents.runs.given import check_resumable, given_options
+from sc2agents.runs.groups import GameOptions, InterfaceOptions
 from sc2agents.training import teaching
 from sc2agents.training.clips import Clips
 from sc2agents.training.control import Callback, Callbacks, PeriodicEvaluation

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sc2agents
-from sc2agents import pretrained
+from sc2agents.agents import pretrained
 from sc2agents.runs import recipes
 from sc2gym.spec import MINIGAMES
 

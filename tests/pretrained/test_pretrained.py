@@ -7,7 +7,8 @@ import pytest
 import torch
 
 import sc2agents
-from sc2agents import UsageError, pretrained
+from sc2agents import UsageError
+from sc2agents.agents import pretrained
 from sc2agents.training import trainer
 from sc2gym.spec import MINIGAMES
 

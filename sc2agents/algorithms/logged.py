@@ -6,6 +6,7 @@ from typing import Any, ClassVar, TypeVar
 from pydantic import Field
 from torch import Tensor
 
+from sc2agents.datasets.roles import Given
 from sc2agents.learner import Learner, LearnerOptions
 from sc2agents.networks.network import Network
 from sc2agents.networks.support import Support
@@ -24,6 +25,7 @@ class LoggedOptions(LearnerOptions):
     validation_share: float = Field(0.1, ge=0, le=0.9)  # of the episodes
     num_actions: int | None = Field(None, ge=1, le=16_384)  # of a CSV
     time_limit: int | None = Field(None, ge=0)  # of a CSV: the length of an episode that timed out
+    columns: Given = {}  # of a CSV: which hold what, where their names do not say  # noqa: RUF012
 
 
 OptionsT = TypeVar("OptionsT", bound=LoggedOptions)

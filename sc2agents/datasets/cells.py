@@ -15,6 +15,8 @@ _GROUPED = r"^\s*[+\x{2212}-]?[1-9]\d{0,2}[.,]\d{3}\s*$"  # as a thousands separ
 _GROUPED_WHOLE = r"^[1-9]\d{0,2}([., '\x{a0}\x{202f}]\d{3})+$"
 # How NumPy and torch show values: np.float64(0.5), array([0.5, 0.5], dtype=float32), tensor(1.).
 _WRAPPED = r"(?:(?:np|numpy)\.\w+|array|tensor)\(([^()=]*?)(?:,\s*\w+=[^()]*)?\)"
+_LIST = r"^\s*(array|tensor)?[\[(]"
+_HOW_TO_WRITE = "Write it like -1234.5 or -1234,5, with no thousands separator."
 _LARGEST = 1e18  # so that a square fits in float32
 _FLAGS = {
     **dict.fromkeys(("1", "true", "t", "yes", "y", "wahr", "vrai"), True),
@@ -38,21 +40,34 @@ class Cells:
             shown = reprlib.repr(cell) if cell else "an empty or NaN cell"
             raise self.table.fault(row, column, problem.replace("{}", shown))
 
-    def numbers(self, column: int) -> Array:
+    def numbers(self, column: int, remedy: str = _HOW_TO_WRITE) -> Array:
         """float64, with NaN for a missing value."""
         self._numeric.append(column)
         try:
             values = self.columns[column].cast(pa.float64()).to_numpy()
         except pa.ArrowInvalid:
-            text = pc.replace_substring(
-                _trimmed(_unwrapped(self.columns[column])), "\N{MINUS SIGN}", "-"
-            )
+            text = _trimmed(pc.ascii_trim(_as_digits(self.columns[column]), "[] "))
             self._has_commas |= bool(pc.any(pc.match_substring(text, ",")).as_py())
             values, wrong = _floats(pc.replace_substring(text, ",", "."))
-            remedy = "Write it like -1234.5 or -1234,5, with no thousands separator."
             self.refuse(wrong, column, f"{{}} is not a number. {remedy}")
         self.refuse(np.abs(values) > _LARGEST, column, f"{{}} is beyond {_LARGEST:g}. Correct it.")
         return values  # type: ignore[no-any-return]
+
+    def features(self, columns: list[int], required: bool) -> Array:
+        """[N, F] float32, from columns of numbers or of lists. NaN marks what is missing."""
+        parts = []
+        for column in columns:
+            first = self.columns[column].drop_null()[:1].to_pylist()
+            if first and re.search(_LIST, first[0]):
+                lists, rows = self.lists(column, np.ones(len(self.table.lines), bool))
+                part = np.full((lists.shape[1], len(rows)), np.nan, np.float32)
+                part[:, rows] = lists.T
+            else:
+                remedy = f"{_HOW_TO_WRITE} To choose the state's columns: --set columns.state=A,B"
+                part = self.numbers(column, remedy).astype(np.float32)[None]
+            self.refuse(np.isnan(part[0]) & required, column, "{} is not a number. Fill it in.")
+            parts.append(part)
+        return np.concatenate(parts).T
 
     def counts(self, column: int) -> Array:
         """Numbers that should be whole, so that 1,000 is a thousand. NaN for anything else."""
@@ -113,7 +128,7 @@ class Cells:
         chunks = [chunk for chunk in self.columns[column].filter(rows).chunks if len(chunk)]
         size, numbers = map(np.concatenate, zip(*map(_lists, chunks), strict=True))
         wrong = np.zeros_like(rows)
-        wrong[rows] = ~np.logical_and.reduceat(np.isfinite(numbers), size.cumsum() - size)
+        wrong[rows] = ~np.logical_and.reduceat(np.abs(numbers) <= _LARGEST, size.cumsum() - size)
         self.refuse(wrong, column, "{} is not a list of numbers. Write it like [0.2, 0.8].")
         usual = int(np.bincount(size).argmax())
         wrong[rows] = size != usual
@@ -132,6 +147,14 @@ def _unwrapped(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     return pc.replace_substring_regex(text, _WRAPPED, r"\1")
 
 
+def _as_digits(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    text = pc.replace_substring(_unwrapped(text), "\N{MINUS SIGN}", "-")
+    if pc.any(pc.match_substring_regex(text, "(?i)true|false")).as_py():
+        text = pc.replace_substring_regex(text, r"(?i)(np\.)?true_?", "1")
+        text = pc.replace_substring_regex(text, r"(?i)(np\.)?false_?", "0")
+    return text
+
+
 def _lists(text: pa.Array) -> tuple[Array, Array]:
     """How many numbers each cell lists, and all of them, with NaN for what is not one."""
     text = pc.ascii_trim(_unwrapped(text), "[](){} \t")
@@ -143,9 +166,11 @@ def _lists(text: pa.Array) -> tuple[Array, Array]:
             # Where something else parts the numbers, a comma between digits is a decimal mark.
             decimal = pc.replace_substring_regex(text, r"(\d),(\d)", r"\1.\2")
             text = pc.if_else(pc.match_substring_regex(text, r"[;\s]"), decimal, text)
-        text = pc.replace_substring(pc.replace_substring(text, ",", " "), ";", " ")
+        text = _as_digits(text)
+        for mark in ",;[]":
+            text = pc.replace_substring(text, mark, " ")
         pieces = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(text))
-        values = _floats(pieces.flatten())[0].clip(-_LARGEST, _LARGEST).astype(np.float32)
+        values = _floats(pieces.flatten())[0].clip(-2 * _LARGEST, 2 * _LARGEST).astype(np.float32)
     return np.asarray(pc.list_value_length(pieces)), values
 
 

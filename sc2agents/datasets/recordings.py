@@ -53,6 +53,7 @@ def read_episodes(episodes: Sequence[Episode], interface: Interface) -> Dataset:
         actions=np.zeros((rows, len(interface.heads)), np.int64),
         rewards=np.zeros(rows, np.float32),
         terminated=np.zeros(rows, bool),
+        live=~np.isin(np.arange(rows), starts - 1),
         probabilities=np.ones(rows) if has_probabilities else None,
         starts=starts,
         returns=np.array([episode.score for episode in episodes]),

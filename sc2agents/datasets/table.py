@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import itertools
+import re
 import reprlib
 import zlib
 from collections.abc import Callable, Iterator
@@ -18,7 +19,6 @@ from sc2agents.files import decoded
 from sc2gym.batch import Array
 from sc2gym.errors import UsageError
 
-NameOf = Callable[[str], str | None]
 MAX_BYTES = 2**31  # unpacked
 MAX_CELLS = 250_000_000
 MAX_COLUMNS = 10_000
@@ -29,13 +29,20 @@ _BLOCK_BYTES = 2**22
 _BEST_PACKING = 1032  # that gzip can reach; a larger ratio means a damaged file
 
 
-class Table:
-    """The rows below a file's header, less the empty ones. `name_of` knows the columns' names."""
+def plain(text: str) -> str:
+    """A column's name, less its case, spacing and leading zeros. s' and s_t+1 say "next"."""
+    text = re.sub(r"(?<=t)\s*\+\s*1|(?<=\w)['\u2019\u2032]", "next", text.casefold())
+    text = re.sub(r"(?<!\d)0+(?=\d)", "", re.sub(r"[\W_]+", "_", text))
+    return re.sub(r"(?<!\d)_|_(?!\d)", "", text)
 
-    def __init__(self, path: Path, name_of: NameOf) -> None:
-        self.path, self._name_of = path, name_of
+
+class Table:
+    """The rows below a file's header, less the empty ones. `is_known` tells a column's name."""
+
+    def __init__(self, path: Path, is_known: Callable[[str], bool]) -> None:
+        self.path = path
         text = _as_utf8(_read(path), path)
-        self.header_line, self.delimiter, self.header, start = _find_header(text, name_of)
+        self.header_line, self.delimiter, self.header, start = _find_header(text, is_known)
         self.left_out = {"above the header": np.arange(1, self.header_line)}
         # A quote only opens a cell directly after the delimiter.
         spaced = f'{self.delimiter} "'.encode()
@@ -52,7 +59,7 @@ class Table:
             )
 
     def read(self, key: int) -> list[pa.ChunkedArray]:
-        """Every column, with null for a missing value. `key` is one that real rows never lack."""
+        """Every column, with null for a missing value. `key` is one that few real rows lack."""
         cells, blanks = self._parse()
         records = cells.num_rows + len(blanks)
         # Unless a quoted cell spans lines, each line is a record.
@@ -78,12 +85,12 @@ class Table:
         """[rows] bool: the header again, however it is spelled. One in another order is refused."""
         texts = pc.unique(keys)
         words = texts.filter(pc.invert(pc.match_substring_regex(texts, r"\d"))).to_pylist()
-        names = [self._name_of(text) for text in self.header]
-        spellings = [word for word in words if self._name_of(word) == names[key]]
+        names = [plain(text) for text in self.header]
+        spellings = [word for word in words if plain(word) == names[key]]
         is_header: Array = pc.is_in(keys, pa.array(spellings, pa.string())).to_numpy()
         for place, column in enumerate(cells.filter(is_header).columns):
             for text in column.unique().to_pylist():
-                if self._name_of(text or "") != names[place]:
+                if plain(text or "") != names[place]:
                     row = np.flatnonzero(is_header)[column.to_pylist().index(text)]
                     problem = f"a second header has {reprlib.repr(text or '')} here."
                     raise self.fault(row, place, f"{problem} Give joined logs the same columns.")
@@ -195,10 +202,10 @@ def _as_utf8(data: bytes, path: Path) -> bytes:
     return data if data.endswith(b"\n") else data + b"\n"
 
 
-def _find_header(text: bytes, name_of: NameOf) -> tuple[int, str, list[str], int]:
+def _find_header(text: bytes, is_known: Callable[[str], bool]) -> tuple[int, str, list[str], int]:
     """The line and delimiter that give the most known names, those names, and the next byte."""
     lines = io.BytesIO(text[:_HEADER_WITHIN_BYTES])
-    best, most = (1, ",", [""], 0), -1
+    best, most = (1, ",", [""], 0), (-1, 0, 0)
     for number, line in enumerate(itertools.islice(lines, _HEADER_WITHIN_LINES), 1):
         for delimiter in _DELIMITERS:
             reader = csv.reader(
@@ -208,6 +215,7 @@ def _find_header(text: bytes, name_of: NameOf) -> tuple[int, str, list[str], int
                 names = [name.strip() for name in next(reader)]
             except csv.Error:  # a cell too long to be a name
                 continue
-            if (known := sum(name_of(name) is not None for name in names)) > most:
-                best, most = (number, delimiter, names, lines.tell()), known
+            known = sum(is_known(name) for name in set(names) if name.strip("+-.,0123456789e"))
+            if (merit := (known, -number, len(names))) > most:
+                best, most = (number, delimiter, names, lines.tell()), merit
     return best

@@ -11,7 +11,7 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
 from sc2agents.envs.checks import Checked
-from sc2agents.envs.wrappers import OnlyGame, ScoredByTheMap, Wrap, Wrapped
+from sc2agents.envs.wrappers import OnlyGame, ScoredByTheMap, Wrap, Wrapped, layers_of
 from sc2agents.registry import import_module
 from sc2gym import spec
 from sc2gym.batch import Settings
@@ -190,10 +190,14 @@ def episode_loops(envs: VectorEnv) -> int | None:
     return known[settings.map_name].loops if settings and settings.map_name in known else None
 
 
+def time_limit(envs: VectorEnv) -> int | None:
+    """The steps after which a `TimeLimit` cuts an episode short."""
+    batch = envs.unwrapped
+    layers = layers_of(batch.envs[0]) if isinstance(batch, gym.vector.SyncVectorEnv) else ()
+    limits = (env._max_episode_steps for env in layers if isinstance(env, gym.wrappers.TimeLimit))
+    return min(limits, default=None)
+
+
 def has_time_limit(envs: VectorEnv) -> bool:
     """Whether every episode is known to end."""
-    batch = envs.unwrapped
-    env = batch.envs[0] if isinstance(batch, gym.vector.SyncVectorEnv) else None
-    while isinstance(env, gym.Wrapper) and not isinstance(env, gym.wrappers.TimeLimit):
-        env = env.env
-    return isinstance(env, gym.wrappers.TimeLimit) or episode_loops(envs) is not None
+    return time_limit(envs) is not None or episode_loops(envs) is not None

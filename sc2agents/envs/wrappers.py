@@ -4,7 +4,7 @@ Training sees the reward that a wrapper gives. Scores come from `info["own_rewar
 there only if something may have changed the reward.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import gymnasium as gym
@@ -38,6 +38,13 @@ def register_wrapper(name: str) -> Callable[[WrapT], WrapT]:
 def own_rewards(info: dict[str, Any], rewards: Array) -> Array:
     """[N]: what a step of a vector environment added to the scores."""
     return info.get(OWN_REWARD, rewards)  # type: ignore[no-any-return]
+
+
+def layers_of(env: Any) -> Iterator[Any]:
+    """The wrappers of an environment or a batch, the outermost first."""
+    while isinstance(env, gym.Wrapper | gym.vector.VectorWrapper):
+        yield env
+        env = env.env
 
 
 class Wrapped(gym.vector.VectorWrapper):

@@ -10,7 +10,7 @@ from sc2agents.datasets import recordings
 from sc2agents.datasets.csv_log import read_csv
 from sc2agents.datasets.dataset import Dataset
 from sc2agents.datasets.episodes import Episode
-from sc2agents.envs.environments import EnvFunction
+from sc2agents.envs.environments import EnvFunction, time_limit
 from sc2agents.envs.interface import Interface
 from sc2agents.networks import UNIT_NETWORKS
 from sc2agents.runs.config import Config
@@ -40,12 +40,12 @@ def _tabulated(path: Path, given: Mapping[str, Any], function: EnvFunction | Non
     config = Config.of({"env": _UNKNOWN_ENV, **given})
     options = config.learner
     assert isinstance(options, LoggedOptions)
-    num_actions, wanted = options.num_actions, None
+    num_actions, wanted, limit = options.num_actions, None, None
     if function or not config.run.env.startswith("<"):
-        wanted = _interface(config, function)
+        wanted, limit = _probe(config, function)
         num_actions = num_actions or wanted.heads[0].size
         config = config.changed(num_actions=num_actions)
-    data = read_csv(path, num_actions, options.time_limit)
+    data = read_csv(path, num_actions, options.time_limit, options.columns, limit)
     if wanted and (difference := data.interface.difference(wanted)):
         raise UsageError(f"{path} is no log of {config.run.env}: {difference}. Leave out --env.")
     return Source(config, data, "log")
@@ -55,8 +55,8 @@ def _recorded(
     episodes: list[Episode], given: Mapping[str, Any], function: EnvFunction | None
 ) -> Source:
     meta = episodes[0].meta
-    for name in ("num_actions", "time_limit"):
-        if given.get(name) is not None:
+    for name in ("num_actions", "time_limit", "columns"):
+        if given.get(name) not in (None, {}):
             raise UsageError(f"{name} applies to a CSV. Recorded episodes state it. Leave it out.")
     names = ("backend", "modules", *GameOptions.model_fields, *InterfaceOptions.model_fields)
     options: dict[str, Any] = {name: meta.config[name] for name in names if name in meta.config}
@@ -71,7 +71,7 @@ def _recorded(
             options["fixed_arguments"] = ()
         options["hidden_inputs"] = _unread_inputs(episodes[0], Config.of(given))
     config = Config.of(options | dict(given))
-    data = recordings.read_episodes(episodes, _interface(config, function))
+    data = recordings.read_episodes(episodes, _probe(config, function)[0])
     return Source(config, data, meta.backend)
 
 
@@ -85,10 +85,10 @@ def _unread_inputs(episode: Episode, config: Config) -> list[str]:
     return layers if by_default or config.network.network in UNIT_NETWORKS else ["units"]
 
 
-def _interface(config: Config, function: EnvFunction | None) -> Interface:
-    """Read from the environment's spaces. No step is played, and no real game is started."""
+def _probe(config: Config, function: EnvFunction | None) -> tuple[Interface, int | None]:
+    """The environment's interface and time limit. No step is played, and no real game started."""
     if config.source(function).map_name in MINIGAMES:
         kept = {k: v for k, v in config.interface.env_options.items() if k not in SC2_OPTIONS}
         config = config.changed(backend="sim", env_options=kept)
     with contextlib.closing(config.source(function).make_vec(1)) as probe:
-        return config.explore(probe)
+        return config.explore(probe), time_limit(probe)

@@ -129,8 +129,8 @@ class _OfflineRun(Run):
         state = checkpoint.learner
         if state.get("checksum") != self.checksum:
             raise UsageError(
-                f"{self.config.run.data} is not the data that this run began on. Give that data, "
-                "or start a new run."
+                f"{self.config.run.data} does not read as the data that this run began on. Give "
+                "that data, or start a new run."
             )
         with checkpoint.restoring(self.learner):
             self.learner.network.load_state_dict(state.get("weights", checkpoint.weights))
@@ -193,7 +193,7 @@ def _prepared(source: Source, folder: RunFolder) -> _OfflineRun:
     row_bytes = sum(array[0].nbytes for array in data.inputs.values())
     batch_bytes = options.batch_size * (options.n_step + 1) * row_bytes
     check_memory(batch_bytes, "One batch", "Lower batch_size or n_step.")
-    split = Split.of(data.episodes, options.validation_share, config.run.seed)
+    split = Split.of(data, options.validation_share, config.run.seed)
     rows = data.rows_of(split.training)
 
     torch.manual_seed(config.run.seed)

@@ -28,10 +28,18 @@ class Split(NamedTuple):
     validation: Array
 
     @classmethod
-    def of(cls, episodes: int, validation_share: float, seed: int) -> "Split":
-        order = np.random.default_rng(seed).permutation(episodes)
-        held_out = min(round(validation_share * episodes), episodes - 1)
-        return cls(np.sort(order[held_out:]), np.sort(order[:held_out]))
+    def of(cls, data: Dataset, validation_share: float, seed: int) -> "Split":
+        """Training keeps an episode with each action, or the agent could never pick that one."""
+        order = np.random.default_rng(seed).permutation(data.episodes)
+        rows, episodes = data.rows_of(order[::-1]), order[::-1].repeat(data.lengths[order[::-1]])
+        is_needed = np.zeros(data.episodes, bool)
+        heads = zip(data.interface.heads, data.actions[rows].T, data.uses(rows).T, strict=True)
+        for head, values, used in heads:
+            if not head.side:
+                is_needed[episodes[used][np.unique(values[used], return_index=True)[1]]] = True
+        count = min(round(validation_share * data.episodes), data.episodes - 1)
+        held_out = np.sort(order[~is_needed[order]][:count])
+        return cls(np.setdiff1d(np.arange(data.episodes), held_out, assume_unique=True), held_out)
 
 
 def batches(data: Dataset, rows: Array, steps: int, device: torch.device) -> Iterator[Rollout]:

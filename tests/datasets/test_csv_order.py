@@ -102,7 +102,8 @@ def test_a_grouped_reward_is_read_only_if_the_file_shows_its_decimal_mark(read, 
         ([PLAIN, "0,1,0,1", "action,state_feature_0,episode_id,reward", "0,1,1,3"], "line 3"),
         ([NUMBERED, "0,1,0,1,0", "0,2,0,1,1", "0,2,0,1,1"], "line 4, .*has a step '1' already"),
         ([NUMBERED, "0,1,0,1,0", "0,2,0,1,"], "line 3, column 5 .*not a number"),
-        ([f"{PLAIN},Step", "0,1,0,1,1", "0,2,0,1,0"], "line 3, column 5 .*goes back to '0'"),
+        ([NUMBERED, *(f"0,1,0,1,{2**n}" for n in range(5))], "line 4, .*skips after most rows"),
+        (["t,x,action,reward", *(f"{n // 2},1,0,1" for n in range(6))], "line 5, .*take turns"),
     ],
 )
 def test_what_could_be_read_two_ways_is_refused(read, lines, message):
@@ -110,8 +111,14 @@ def test_what_could_be_read_two_ways_is_refused(read, lines, message):
         read(*lines)
 
 
-def test_signs_of_missing_or_reversed_rows_give_a_warning(read):
-    gap = ["0,1,0,1,0", "0,1,0,1,1", "0,1,0,1,3"]
-    assert "skips on line 4" in read(NUMBERED, *gap).warnings[0]
-    assert not read(NUMBERED, *gap, "1,1,0,1,2").warnings
+def test_the_step_before_missing_rows_is_left_out(read):
+    gap = ["0,10,0,1,0", "0,11,0,1,1", "0,13,0,1,3"]
+    data = read(NUMBERED, *gap)
+    assert episodes_of(data) == [[(10, 0, 1), (13, 0, 1)]]
+    assert data.inputs["observation"][:, 0].tolist() == [10, 11, 13, 13]
+    assert data.left_out["a step before missing rows, with no next state"].tolist() == [3]
+    assert read(NUMBERED, *gap, "1,1,0,1,2").lengths.sum() == 4  # one count for both episodes
+
+
+def test_ids_that_count_down_give_a_warning(read):
     assert "count down" in read(PLAIN, "2,1,0,1", "1,1,0,1", "0,1,0,1").warnings[0]

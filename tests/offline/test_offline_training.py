@@ -8,6 +8,7 @@ from logs import write_log
 
 import sc2agents
 from sc2agents import UsageError
+from sc2agents.datasets.csv_log import read_csv
 from sc2agents.errors import Interrupted
 from sc2agents.offline.validation import Split, ValidatingRunner
 from sc2agents.runs.folder import RunFolder
@@ -66,11 +67,23 @@ def test_bcq_shuns_a_rare_action_that_dqn_takes(tmp_path):
         assert sc2agents.load(tmp_path / algo).act([0.0]) == action
 
 
-def test_the_split_is_by_episode_and_leaves_some_to_train_on():
-    split = Split.of(30, 0.1, seed=0)
-    assert len(split.validation) == 3
-    assert sorted([*split.training, *split.validation]) == list(range(30))
-    assert Split.of(1, 0.9, seed=0).training.tolist() == [0]
+def test_the_split_is_by_episode_and_leaves_every_action_to_train_on(tmp_path):
+    episodes = [[([number], 2 if number == 9 else number % 2, 0, None)] for number in range(10)]
+    data = read_csv(write_log(tmp_path / "log.csv", episodes))
+    for seed in range(20):
+        split = Split.of(data, 0.5, seed)
+        assert sorted([*split.training, *split.validation]) == list(range(10))
+        assert len(split.validation) == 5
+        assert data.action_counts(data.rows_of(split.training))[0].all()
+
+
+def test_the_environment_and_the_option_columns_say_how_a_log_is_read(cli, tmp_path):
+    rows = (f"{step},0,1,-1,{step % 200 == 199}\n" for step in range(400))
+    (log := tmp_path / "log.csv").write_text("x,v,Push,reward,done\n" + "".join(rows))
+    flags = "--set=columns.action=push", "--set=columns.state=v, x", "--env=MountainCar-v0"
+    text = cli("offline", log, *flags, "--steps=1", f"--out={tmp_path / 'run'}")[1]
+    assert "2 (0 terminal, 2 cut short)" in text and "in this order: v, x" in text
+    assert cli("offline", log, "--steps=2", f"--resume={tmp_path / 'run'}")[0] == 0
 
 
 def test_cloning_keeps_the_weights_from_before_it_overfitted(log, tmp_path):
@@ -97,7 +110,7 @@ def test_an_interrupted_run_resumes_to_the_same_agent(log, tmp_path, monkeypatch
         offline(log, algo, tmp_path / "cut", steps=16)
     with pytest.raises(UsageError, match=r"sc2agents offline \S*log.csv --resume"):
         sc2agents.train(resume=tmp_path / "cut")
-    with pytest.raises(UsageError, match="not the data that this run began on"):
+    with pytest.raises(UsageError, match="not read as the data that this run began on"):
         offline(random_log(tmp_path / "other.csv", 4, [0, 1], 21), None, resume=tmp_path / "cut")
     offline(log.rename(tmp_path / "moved.csv"), None, resume=tmp_path / "cut")
     whole, cut = (RunFolder(tmp_path / name).latest() for name in ("whole", "cut"))

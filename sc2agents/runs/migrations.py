@@ -58,6 +58,8 @@ def _config_from_2(options: Contents) -> Contents:
     }
     if "value_weight" in options:
         implied["least_value_loss"] = 0.0
+    if "validation_share" in options:  # an offline run
+        implied["columns"] = {}
     return implied | options
 
 

@@ -1,11 +1,18 @@
 """What the adapter's compiled stages hand to each other."""
 
+import functools
+import hashlib
+import inspect
 import math
+import os
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+import platformdirs
 
 from sc2gym import spec
 from sc2gym.spaces import ObjectColumn
@@ -49,12 +56,38 @@ class Planes(NamedTuple):
     pathable: int
 
 
+@functools.cache
+def _cache_for(package: Path) -> str:
+    """A folder for the compiled code of a package, or "" if none can be written.
+
+    Numba watches only a function's own file, so the folder's name covers all that it may inline.
+    """
+    here, digest = Path(__file__).parent, hashlib.sha256()
+    tables = [here.parent / name for name in ("spec.py", "spaces.py", "functions.csv")]
+    for path in sorted({*tables, *here.glob("*.py"), *package.glob("*.py")}):
+        digest.update(path.read_bytes())
+    try:
+        root = os.environ.get("SC2GYM_CACHE_DIR") or platformdirs.user_cache_dir("sc2gym", False)
+        folder = Path(root).expanduser() / digest.hexdigest()[:24]
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except (OSError, RuntimeError):  # the second is for a user with no home
+        return ""
+    return str(folder)
+
+
 def compiled(function: FunctionT) -> FunctionT:
     """It cannot make arrays, and so is spared counting the references to each slice."""
     # Sums may be taken in any order, so that they vectorise. NaN and infinity keep their meaning.
     fastmath = {"reassoc", "contract", "nsz"}
     options: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "forceinline": True}
-    return cast(FunctionT, numba.njit(cache=True, fastmath=fastmath, **options)(function))
+    config: Any = numba.config  # left to itself, Numba would write into the installed package
+    usual, config.CACHE_DIR = config.CACHE_DIR, _cache_for(Path(inspect.getfile(function)).parent)
+    try:
+        options |= {"cache": bool(config.CACHE_DIR), "fastmath": fastmath}
+        return cast(FunctionT, numba.njit(**options)(function))
+    finally:
+        config.CACHE_DIR = usual
 
 
 @compiled

@@ -287,6 +287,16 @@ def test_a_map_of_the_user_s_own_is_found_by_name(fake, drive):
     assert (create.local_map.map_data, len(create.player_setup)) == (b"maze", 1)
 
 
+def test_our_limit_cuts_a_wait_before_the_game_ends_itself(fake, drive):
+    (fake.folder / "Maps/mini_games/Maze.SC2Map").write_bytes(b"maze")
+    driver = drive(map_name="Maze", step_mul=4000, waits=True)
+    waits = np.array([[0] * spec.WAIT + [4]], np.int32)
+    for _ in range(9):
+        assert not driver.outcomes.truncated[0]
+        driver.batch.step(driver.all, waits, driver.out, driver.outcomes)
+    assert driver.outcomes.truncated[0] and driver.out.game_loop[0, 0] == 524_000
+
+
 def test_a_melee_map_has_an_opponent_and_rewards_the_result(fake, drive):
     (fake.folder / "Maps/Melee").mkdir()
     (fake.folder / "Maps/Melee/(2)Simple64.SC2Map").touch()

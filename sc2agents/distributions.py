@@ -19,13 +19,30 @@ def pick(values: Tensor, index: Tensor) -> Tensor:
     return values.gather(1, index[:, None])[:, 0]
 
 
-def draw(weights: Tensor, generator: Generator | None) -> Tensor:
+class Dice:
+    """Stands in for a generator, with numbers in [0, 1) that were rolled for each game apart."""
+
+    def __init__(self, rolls: Tensor) -> None:
+        """`rolls` is [B, as many as a decision may take]."""
+        self._games, self._unused = len(rolls), rolls.T.reshape(-1, 1)
+
+    def take(self, rows: int) -> Tensor:
+        """[rows, 1], where row r belongs to game r % B."""
+        assert rows % self._games == 0 and rows <= len(self._unused)
+        taken, self._unused = self._unused[:rows], self._unused[rows:]
+        return taken
+
+
+def draw(weights: Tensor, generator: Generator | Dice | None) -> Tensor:
     """[B] indices in proportion to [B, K] weights.
 
     Inverting the cumulative sum takes one random number a row; torch.multinomial takes K.
     """
     cumulative = weights.cumsum(1)
-    uniform = torch.rand(len(weights), 1, generator=generator, device=weights.device)
+    if isinstance(generator, Dice):
+        uniform = generator.take(len(weights))
+    else:
+        uniform = torch.rand(len(weights), 1, generator=generator, device=weights.device)
     # The level is above 0 and at most the total, so it never lands on a weight of 0.
     total = cumulative[:, -1:]
     level = total.addcmul(total, uniform, value=-1)
@@ -40,7 +57,7 @@ def _logsumexp(logs: Tensor) -> Tensor:
 class Distribution(Protocol):
     """Over the K values of one head."""
 
-    def sample(self, generator: Generator | None) -> Tensor: ...
+    def sample(self, generator: Generator | Dice | None) -> Tensor: ...
     def uniform(self, generator: Generator | None) -> Tensor: ...
     def mode(self) -> Tensor: ...
     def log_prob(self, choice: Tensor) -> Tensor: ...
@@ -84,7 +101,7 @@ class Categorical:
     def probs(self) -> Tensor:
         return self.logits.softmax(1)
 
-    def sample(self, generator: Generator | None) -> Tensor:
+    def sample(self, generator: Generator | Dice | None) -> Tensor:
         return draw(self.probs(), generator)
 
     def mode(self) -> Tensor:
@@ -123,7 +140,7 @@ class Grid:
     def _split(self, choice: Tensor) -> Tensor:
         return torch.cat([choice // self.side, choice % self.side])
 
-    def sample(self, generator: Generator | None) -> Tensor:
+    def sample(self, generator: Generator | Dice | None) -> Tensor:
         return self._joined(self.axes.sample(generator))
 
     def uniform(self, generator: Generator | None) -> Tensor:
@@ -182,7 +199,7 @@ class Pointer:
         self.target, self.pixels, self.ground = target, pixels, ground
         self.ground_entropy = ground_entropy
 
-    def sample(self, generator: Generator | None) -> Tensor:
+    def sample(self, generator: Generator | Dice | None) -> Tensor:
         return pick(self._candidates(self.ground.sample(generator)), self.target.sample(generator))
 
     def uniform(self, generator: Generator | None) -> Tensor:
@@ -238,7 +255,7 @@ class Policy:
         """`uses` is [functions, H] bool, or None where every head always counts."""
         self.first, self.others, self.uses = first, others, uses
 
-    def sample(self, generator: Generator | None = None) -> tuple[Tensor, Tensor]:
+    def sample(self, generator: Generator | Dice | None = None) -> tuple[Tensor, Tensor]:
         """Actions [B, H] and their log-probabilities [B]."""
         first = self.first.sample(generator)
         others = self.others(first)

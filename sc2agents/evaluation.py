@@ -1,15 +1,19 @@
 """Scores an agent on fresh episodes."""
 
+import collections
 import contextlib
 import copy
 import dataclasses
 import logging
 import math
 import statistics
+import threading
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from tqdm import tqdm
 
 from sc2agents.agents import Agent, Player, load
@@ -25,14 +29,18 @@ from sc2agents.envs.environments import (
 from sc2agents.envs.masks import after_reset
 from sc2agents.envs.wrappers import OWN_REWARD, own_rewards
 from sc2agents.errors import RunFailed
+from sc2agents.machine import devices
 from sc2agents.runners.collector import faults_in
-from sc2gym.errors import check_integer
+from sc2gym.batch import MAX_GAMES, Array
+from sc2gym.errors import UsageError, check_integer
 from sc2gym.version import VERSION
 
 MAX_EPISODES = 10**6
 MAX_STEPS = 10_000  # of an episode, by default, where nothing says that it will end
-_SIMULATED_GAMES, _OTHER_GAMES = 100, 16
 MOST_FAULTS_IN_A_ROW = 5
+_SIMULATED_GAMES, _OTHER_GAMES, _GAMES_A_THREAD = 500, 16, 50
+_GOLDEN_SECTION = 1_327_217_885  # of 2**31
+_IDLE = -1
 _log = logging.getLogger(__name__)
 
 
@@ -40,7 +48,7 @@ _log = logging.getLogger(__name__)
 class Result:
     """Scores, with everything that must match before two results may be compared."""
 
-    scores: list[float]
+    scores: list[float]  # by episode
     agent: str
     env: str
     backend: str  # "sim", "sc2", "standin" or "gymnasium"
@@ -88,6 +96,15 @@ class Result:
         return summary | dataclasses.asdict(self)
 
 
+def episode_seed(seed: int, episode: int) -> int:
+    """What an environment is reset with for this episode of this seed.
+
+    The game takes 32 bits, and training draws from the lower half. In the upper, each seed starts a
+    golden section on from the last, so seeds within 700 of each other are a million episodes apart.
+    """
+    return 2**31 + (seed * _GOLDEN_SECTION + episode) % 2**31
+
+
 def evaluate(
     agent: Agent | str | Path | Player,
     episodes: int = 100,
@@ -98,37 +115,43 @@ def evaluate(
     greedy: bool = False,
     progress: bool = False,
     max_steps: int | None = None,
+    games: int | None = None,
 ) -> Result:
-    """Play `episodes` episodes. `agent` may be anything that `load` takes.
+    """Play the first `episodes` episodes of `seed`. `agent` may be anything that `load` takes.
 
     An episode is cut at `max_steps`: by default 10,000, unless the environment has a time limit.
+    At most `games` environments are open at once, which changes no score. Outside the simulator,
+    the default is no more than the agent's training opened.
     """
     max_steps = None if max_steps is None else check_integer("max_steps", max_steps, 1, 10**12)
     episodes = check_integer("episodes", episodes, 1, MAX_EPISODES)
     seed = check_integer("seed", seed, 0, 2**63 - 1)
     player = prepared(agent, env, backend, seed)
     source = player.source()
-    if player.config.run.backend == "sc2":
-        from sc2gym.game import default_game_count
+    games = _default_games(player) if games is None else check_integer("games", games, 1, MAX_GAMES)
+    games = min(games, episodes) if player.plays_batches else 1
+    threads = 1
+    if _is_simulated(player) and not source.wraps:  # the user's code need not be safe in threads
+        cores = min(torch.get_num_threads(), devices.usable_cores())
+        threads = min(cores, games // _GAMES_A_THREAD or 1)
 
-        games = default_game_count()
-    else:
-        games = _SIMULATED_GAMES if source.is_game else _OTHER_GAMES
-    games = min(games, episodes)
-    # Each game has a fixed quota, because taking the first to finish favours short episodes.
-    quotas = [len(range(game, episodes, games)) for game in range(games)]
-    at_once = games if player.plays_batches else 1
-
-    with contextlib.closing(source.make_vec(at_once)) as envs:
-        player.check_fits(envs)
-        max_steps = max_steps or (None if has_time_limit(envs) else MAX_STEPS)
-        with tqdm(total=episodes, unit="episode", leave=False, disable=not progress or None) as bar:
-            match = _Match(player, envs, greedy, max_steps, bar)
-            for first in range(0, games, at_once):
-                match.play(quotas[first : first + at_once], seed + first)
+    with contextlib.ExitStack() as cleanup:
+        bar = tqdm(total=episodes, unit="episode", leave=False, disable=not progress or None)
+        cleanup.enter_context(bar)
+        matches = []
+        for thread in range(threads):
+            envs = cleanup.enter_context(contextlib.closing(source.make_vec(games // threads)))
+            own = copy.copy(player)
+            own.check_fits(envs)
+            max_steps = max_steps or (None if has_time_limit(envs) else MAX_STEPS)
+            waiting = collections.deque(range(thread, episodes, threads))
+            matches.append(_Match(own, envs, seed, waiting, greedy, max_steps, bar))
+        _play_side_by_side(matches)
+        played = sorted(episode for match in matches for episode in match.played)
+        shaped = [episode.shaped for episode in played if episode.shaped is not None]
         settings = game_settings(envs)
         return Result(
-            scores=match.scores,
+            scores=[episode.score for episode in played],
             agent=player.name,
             env=source.name,
             backend=backend_of(envs),
@@ -138,11 +161,11 @@ def evaluate(
             teacher=player.config.run.teacher,
             seed=seed,
             greedy=greedy,
-            faults=match.faults,
+            faults=sum(match.faults.total() for match in matches),
             game_version=game_version(envs),
             max_steps=max_steps,
-            cut=match.cut,
-            shaped_mean=statistics.fmean(match.shaped_returns) if match.shaped_returns else None,
+            cut=sum(episode.is_cut for episode in played),
+            shaped_mean=statistics.fmean(shaped) if shaped else None,
         )
 
 
@@ -164,61 +187,122 @@ def prepared(
     return player
 
 
+def _is_simulated(player: Agent) -> bool:
+    return player.config.run.backend == "sim" and player.source().is_game
+
+
+def _default_games(player: Agent) -> int:
+    """A copy of the user's environment may cost a window, a port or a licence."""
+    if _is_simulated(player):
+        return _SIMULATED_GAMES
+    config, machine = player.config, player.config.machine
+    if config.run.backend == "sc2":
+        from sc2gym.game import default_game_count
+
+        asked = machine.actors and machine.actors * (machine.games_per_actor or 1)
+        return min(default_game_count(), asked or MAX_GAMES)
+    if not player.train_steps or config.run.data:
+        return 1
+    return min(_OTHER_GAMES, machine.games_per_actor or config.learner.games)
+
+
+class _Played(NamedTuple):
+    episode: int
+    score: float
+    shaped: float | None  # the return after the user's wrappers, if there are any
+    is_cut: bool
+
+
 @dataclasses.dataclass
 class _Match:
-    """An agent in an environment, and what has come of it."""
+    """An agent in a batch of games, each of which takes a waiting episode when it falls idle."""
 
     agent: Agent
     envs: VectorEnv
+    seed: int
+    waiting: collections.deque[int]
     greedy: bool
     max_steps: int | None
     bar: Any
-    scores: list[float] = dataclasses.field(default_factory=list)
-    shaped_returns: list[float] = dataclasses.field(default_factory=list)
-    faults: int = 0
-    cut: int = 0
 
-    def play(self, quotas: list[int], seed: int) -> None:
-        """Game i, with the seed `seed + i`, plays `quotas[i]` episodes."""
-        games, left = len(quotas), sum(quotas)
-        scores: list[list[float]] = [[] for _ in quotas]
-        running = np.zeros((3, games))
-        score, shaped, steps = running  # each [N], of the episodes in progress
-        ended, faults_in_a_row = np.zeros(games, bool), np.zeros(games, int)
-        observations, info = self.envs.reset(seed=seed)
-        mask = self.agent.mask_for(self.envs, info)
-        while left:
-            actions = self.agent.act_within(mask, observations, self.greedy)
-            observations, rewards, terminated, truncated, info = self.envs.step(actions)
-            mask = self.agent.mask_for(self.envs, info)
-            running += own_rewards(info, rewards), rewards, np.ones(games)
-            if ended.any():  # that step only reset these games
-                self.agent.reset(ended)
-                running[:, ended] = 0
-            ended, broken = terminated | truncated, faults_in(info, games)
-            cut = ~ended & (steps == self.max_steps)
-            for game in np.flatnonzero(ended | cut).tolist():
-                self.faults += bool(broken[game])
-                faults_in_a_row[game] = faults_in_a_row[game] + 1 if broken[game] else 0
-                if faults_in_a_row[game] == MOST_FAULTS_IN_A_ROW:
-                    raise RunFailed(
-                        f"The game broke down in {MOST_FAULTS_IN_A_ROW} episodes running."
-                    )
-                if not broken[game] and len(scores[game]) < quotas[game]:
-                    scores[game].append(float(score[game]))
-                    self._count(cut[game], float(shaped[game]) if OWN_REWARD in info else None)
-                    left -= 1
-            if cut.any():
-                observations, info = self.envs.reset(options={"reset_mask": cut})
-                mask = after_reset(mask, self.agent.mask_for(self.envs, info), cut)
-                self.agent.reset(cut)
-                running[:, cut] = 0
-        self.scores += [each for played in scores for each in played]
+    def __post_init__(self) -> None:
+        games = self.envs.num_envs
+        self.played: list[_Played] = []
+        self.faults: collections.Counter[int] = collections.Counter()  # by episode
+        self.episodes = np.full(games, _IDLE)  # [N]: the one that each game plays
+        self.totals = np.zeros((3, games))  # of those: score, shaped return and steps
+        # How many games must be idle for a reset. The simulator draws every game again for one,
+        # and the user's wrappers may only be able to reset them all.
+        self.quorum = math.ceil(games / 8) if _is_simulated(self.agent) else 1
+        if self.agent.config.run.wrap:
+            self.quorum = games
 
-    def _count(self, is_cut: bool, shaped_return: float | None) -> None:
-        if is_cut and not self.cut:
-            _log.warning("Episodes that last %s steps are being cut there.", f"{self.max_steps:,}")
-        self.cut += bool(is_cut)
-        if shaped_return is not None:
-            self.shaped_returns.append(shaped_return)
-        self.bar.update()
+    def play(self, stop: threading.Event) -> None:
+        agent, envs, mask = self.agent, self.envs, None
+        while not stop.is_set():
+            idle = self.episodes == _IDLE
+            if self.waiting and idle.sum() >= self.quorum:
+                observations, info = self._begin_episodes(idle)
+                mask = after_reset(mask, agent.mask_for(envs, info), idle)
+            elif idle.all():
+                return
+            actions = agent.act_within(mask, observations, self.greedy)
+            observations, rewards, terminated, truncated, info = envs.step(actions)
+            mask = agent.mask_for(envs, info)
+            self._count(rewards, terminated | truncated, info)
+
+    def _begin_episodes(self, idle: Array) -> tuple[Any, dict[str, Any]]:
+        """Idle games for which no episode is left play on, and are not counted."""
+        seeds: list[int | None] = [None] * len(idle)
+        for game in np.flatnonzero(idle).tolist():
+            self.episodes[game] = episode = self.waiting.popleft() if self.waiting else _IDLE
+            seeds[game] = episode_seed(self.seed, episode)
+        self.totals[:, idle] = 0
+        self.agent.reset(idle)
+        self.agent.seed_games(seeds)
+        options = None if idle.all() else {"reset_mask": idle.copy()}
+        return self.envs.reset(seed=seeds, options=options)  # type: ignore[arg-type]
+
+    def _count(self, rewards: Array, ended: Array, info: dict[str, Any]) -> None:
+        earned, live = own_rewards(info, rewards), self.episodes != _IDLE
+        self.totals += earned, rewards, live
+        score, shaped, steps = self.totals
+        for kind, values in (("reward", earned), ("shaped reward", rewards)):
+            for game in np.flatnonzero(live & ~np.isfinite(values)).tolist():
+                raise UsageError(
+                    f"{self.agent.config.run.env} gave a {kind} of {values[game]} at step "
+                    f"{steps[game]:,.0f} of episode {self.episodes[game]} (seed {self.seed}). "
+                    "A reward must be a finite number."
+                )
+        broken = faults_in(info, len(live))
+        for game in np.flatnonzero(live & (ended | (steps == self.max_steps))).tolist():
+            episode, self.episodes[game] = int(self.episodes[game]), _IDLE
+            if broken[game]:
+                self._play_again(episode)
+                continue
+            if not ended[game] and not any(each.is_cut for each in self.played):
+                _log.warning("Episodes that last %s steps are being cut.", f"{self.max_steps:,}")
+            its_shaped = float(shaped[game]) if OWN_REWARD in info else None
+            self.played.append(_Played(episode, float(score[game]), its_shaped, not ended[game]))
+            self.bar.update()
+
+    def _play_again(self, episode: int) -> None:
+        self.faults[episode] += 1
+        if self.faults[episode] == MOST_FAULTS_IN_A_ROW:
+            raise RunFailed(f"The game broke down in {MOST_FAULTS_IN_A_ROW} episodes running.")
+        self.waiting.appendleft(episode)
+
+
+def _play_side_by_side(matches: list[_Match]) -> None:
+    """The simulator and torch let go of Python's lock, so a thread each keeps a core busy."""
+    stop = threading.Event()
+    if len(matches) == 1:
+        matches[0].play(stop)
+        return
+    pool = ThreadPoolExecutor(len(matches), initializer=lambda: torch.set_flush_denormal(True))
+    with devices.computing_with(1), pool:
+        try:
+            for done in as_completed([pool.submit(match.play, stop) for match in matches]):
+                done.result()
+        finally:
+            stop.set()  # after Ctrl-C or an error

@@ -1,6 +1,7 @@
 """What every agent offers: it turns an environment's observations into its actions."""
 
 import abc
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -24,6 +25,7 @@ class Agent(abc.ABC):
 
     train_steps = 0
     plays_batches = True  # whether it can keep several games apart
+    _streams: Sequence[np.random.Generator] = ()  # one for each game, after `seed_games`
 
     def __init__(self, name: str, config: Config, function: EnvFunction | None = None) -> None:
         self.name, self.config, self._function = name, config, function
@@ -46,6 +48,19 @@ class Agent(abc.ABC):
 
     def seed(self, seed: int) -> None:  # noqa: B027
         """Make the agent's random choices repeatable."""
+
+    def seed_games(self, seeds: Sequence[int | None]) -> None:
+        """From now on each game of a batch has random choices of its own, which the others and
+        their number cannot change. None leaves a game as it is."""
+        self._streams = [
+            # The 1 keeps it apart from an environment that has the same seed.
+            self._streams[game] if seed is None else np.random.default_rng([seed, 1])
+            for game, seed in enumerate(seeds)
+        ]
+
+    def _roll(self, count: int) -> Array:
+        """[games, count] in [0, 1), from the games' own streams."""
+        return np.array([stream.random(count, np.float32) for stream in self._streams])
 
     def make_env(self, **options: Any) -> gym.Env[Any, Any]:
         """The environment that this agent plays. `options`, such as render_mode, go to it."""

@@ -8,6 +8,7 @@ import torch
 
 from sc2agents.agents import pretrained
 from sc2agents.agents.base import Agent, row_of
+from sc2agents.distributions import Dice
 from sc2agents.envs.environments import (
     EnvFunction,
     VectorEnv,
@@ -22,6 +23,7 @@ from sc2agents.runs.checkpoint import Checkpoint
 from sc2gym.batch import Array
 from sc2gym.errors import UsageError
 
+_DRAWS_A_HEAD = 4  # at most: a click takes one for its target, and two for the ground
 _log = logging.getLogger(__name__)
 
 
@@ -87,9 +89,13 @@ class TrainedAgent(Agent):
         never = torch.zeros(1, games, dtype=torch.bool, device=network.device)
         output = self.supported(network(inputs, self._state, never), inputs)
         self._state, policy = output.state, output.policy
-        choices = (
-            policy.mode() if greedy or self._always_greedy else policy.sample(self._generator)[0]
-        )
+        if greedy or self._always_greedy:
+            choices = policy.mode()
+        elif self._streams:
+            rolls = self._roll(_DRAWS_A_HEAD * len(interface.heads))
+            choices = policy.sample(Dice(torch.from_numpy(rolls).to(network.device)))[0]
+        else:
+            choices = policy.sample(self._generator)[0]
         actions = interface.to_env(choices.cpu().numpy())
         return actions if batched else row_of(actions, 0), choices, output
 

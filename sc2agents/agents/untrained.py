@@ -102,25 +102,32 @@ class RandomAgent(_Untrained):
     def act(self, observation: Any, greedy: bool = False, action_mask: Any = None) -> Any:
         seen, space = self._spaces()
         batch = batch_shape(seen, observation)
+
+        def uniform(count: int) -> Array:
+            """[*batch, count] in [0, 1)."""
+            if self._streams:
+                return self._roll(count).reshape(*batch, count).astype(float)
+            return self._random.random((*batch, count))
+
         if isinstance(space, FunctionCalls):
-            actions = self._random.integers(space.nvec, size=(*batch, len(Column)))
+            rolls = uniform(len(space.nvec))
+            actions = (rolls * space.nvec).astype(np.int64)
             available = np.reshape(observation["available"], (*batch, -1, space.nvec[0]))
             available = available[..., -1, :].cumsum(-1)  # the newest, if frames are stacked
-            rank = self._random.integers(available[..., -1:])
+            rank = rolls[..., Column.FUNCTION, None] * available[..., -1:]
             actions[..., Column.FUNCTION] = (available > rank).argmax(-1)
             return actions
         is_masked = action_mask is not None or mask_in(observation) is not None
         if is_masked and (interface := self._discrete()):
             entries = self.choices(observation, action_mask) or []
-            picks = [
-                (flags * (1 + self._random.random(flags.shape))).argmax(1) for flags in entries
-            ]
+            picks = [(flags * (1 + uniform(flags.shape[1]))).argmax(1) for flags in entries]
             actions = interface.to_env(np.stack(picks, 1))
             return actions if batch else row_of(actions, 0)
-        space.seed(int(self._random.integers(2**32)))
-        if not batch:
-            return space.sample()
-        return stacked(space, [space.sample() for _ in range(*batch)])
+        samples = []
+        for roll in uniform(1).flat:
+            space.seed(int(roll * 2**32))
+            samples.append(space.sample())
+        return stacked(space, samples) if batch else samples[0]
 
     def seed(self, seed: int) -> None:
         self._random = np.random.default_rng(seed)

@@ -6,7 +6,7 @@ from typing import Any
 
 from absl import flags
 
-from sc2agents.cli.command import Command, Flags, define_strings, given
+from sc2agents.cli.command import Command, Flags, define_strings, given, imports
 
 _BACKENDS = {
     "sim": "sim, our simulator: not a StarCraft II score",
@@ -24,22 +24,10 @@ def describe(result: dict[str, Any]) -> str:
         f"{result['env']}: mean score {result['mean']:.2f} over {result['episodes']} episodes "
         f"(95% interval {low:.2f} to {high:.2f}; std {result['std']:.2f}; "
         f"from {result['min']:g} to {result['max']:g})",
-        f"Backend: {_BACKENDS.get(result['backend'], result['backend'])}",
+        *_conditions([result]),
     ]
-    if result.get("game_version"):
-        lines[-1] += f" (version {result['game_version']})"
-    if result.get("cut"):
-        lines.append(
-            f"Cut at {result['max_steps']:,} steps, with their scores so far: {result['cut']} of "
-            f"{result['episodes']} episodes (see --max_steps, or eval_max_steps in train)"
-        )
     if result.get("shaped_mean") is not None:
         lines.append(f"Mean shaped return, which is not a score: {result['shaped_mean']:.2f}")
-    if result["train_steps"]:
-        teacher = f"the {result['teacher']} teacher" if result["teacher"] else "no teacher"
-        lines.append(f"Trained for {result['train_steps']:,} steps, with {teacher}")
-    if result["faults"]:
-        lines.append(f"Not scored: {result['faults']} episodes in which the game broke down")
     for name, minigame in MINIGAMES.items():
         if result["env"] == name or result["env"].startswith(f"SC2{name}-v"):
             scores = (f"{player} {score or '<1'}" for player, score in minigame.published.items())
@@ -47,29 +35,87 @@ def describe(result: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
+def tabulate(results: list[dict[str, Any]]) -> str:
+    """An agent's evaluations on several environments."""
+    width = max(len(result["env"]) for result in results)
+    lines = [f"{'':{width}}  {'Mean':>8}  {'95% interval':>18}  {'Std':>7}  Worst episode"]
+    for result in results:
+        interval = "{:.2f} to {:.2f}".format(*result["ci95"])
+        lines.append(
+            f"{result['env']:{width}}  {result['mean']:8.2f}  {interval:>18}  {result['std']:7.2f}"
+            f"  {_worst(result)}, with {result['min']:g}"
+        )
+    first = results[0]
+    lines.append(f"{first['episodes']:,} episodes each, of seed {first['seed']}")
+    return "\n".join([*lines, *_conditions(results)])
+
+
+def _conditions(results: list[dict[str, Any]]) -> list[str]:
+    """What the scores rest on. What they share is said once."""
+    backends: dict[str, list[str]] = {}
+    trainings: dict[str, list[str]] = {}
+    for result in results:
+        version = f" ({result['game_version']})" if result.get("game_version") else ""
+        backend = _BACKENDS.get(result["backend"], result["backend"])
+        backends.setdefault(f"Backend: {backend}{version}", []).append(result["env"])
+        if steps := result["train_steps"]:
+            teacher = f"the {result['teacher']} teacher" if result["teacher"] else "no teacher"
+            training = f"Trained for {steps:,} steps, with {teacher}"
+            trainings.setdefault(training, []).append(result["env"])
+    lines = [
+        line + f", for {', '.join(envs)}" * (len(envs) < len(results))
+        for line, envs in (backends | trainings).items()
+    ]
+    if cut := [result for result in results if result.get("cut")]:
+        lines.append(
+            f"Cut at {cut[0]['max_steps']:,} steps, with their scores so far: "
+            f"{sum(result['cut'] for result in cut)} of {sum(r['episodes'] for r in results)} "
+            "episodes (see --max_steps, or eval_max_steps in train)"
+        )
+    if faults := sum(result["faults"] for result in results):
+        lines.append(f"Played again: {faults} episodes in which the game broke down")
+    return lines
+
+
+def _worst(result: dict[str, Any]) -> int:
+    return int(result["scores"].index(result["min"]))
+
+
 def _define_flags(values: Flags) -> None:
     define_strings(
         values,
-        env="A minigame or Gymnasium id. Default: what the agent was trained on.",
+        env="Minigames or Gymnasium ids, with commas between, or all. Default: the agent's own.",
         backend="sim or sc2. Default: what the agent was trained on.",
-        json="Also write the result, with every score, to this file.",
+        json="Also write the result, with every score, to this file: a list, for several maps.",
     )
     flags.DEFINE_integer("episodes", 100, "How many to play.", flag_values=values)
-    flags.DEFINE_integer("seed", 1000, "Of the games and the agent.", flag_values=values)
+    flags.DEFINE_integer("seed", 1000, "Picks the episodes.", flag_values=values)
     text = "Cut an episode here. Default: 10,000, unless the environment has a time limit."
     flags.DEFINE_integer("max_steps", None, text, flag_values=values)
+    text = "The most environments to open at once. It changes the speed, and no score."
+    flags.DEFINE_integer("games", None, text, flag_values=values)
     flags.DEFINE_bool("greedy", False, "Always take the likeliest action.", flag_values=values)
 
 
 def _run(arguments: list[str], values: Flags) -> None:
     from sc2agents.evaluation import evaluate
-    from sc2agents.files import write_file
+    from sc2agents.files import quoted, write_file
+    from sc2gym.spec import MINIGAMES
 
-    options = given(values, "episodes", "seed", "env", "backend", "greedy", "max_steps")
-    result = evaluate(arguments[0], progress=True, **options).to_dict()
-    print(describe(result))
+    agent, named = arguments[0], (values.env or "").replace(",", " ").split()
+    envs = list(MINIGAMES) if named == ["all"] else named or [None]
+    options = given(values, "episodes", "seed", "backend", "greedy", "max_steps", "games")
+    results = [evaluate(agent, env=env, progress=True, **options).to_dict() for env in envs]
+    if len(results) > 1:
+        print(tabulate(results))
+    else:
+        same = given(values, "env", "backend", "seed") | {"episode": _worst(results[0])}
+        words = "".join(f" --{name}={quoted(str(value))}" for name, value in same.items())
+        words += " --greedy" * values.greedy + imports(values)
+        print(f"{describe(results[0])}\nThe worst episode: sc2agents watch {quoted(agent)}{words}")
     if values.json:
-        write_file(Path(values.json).expanduser(), (json.dumps(result, indent=2) + "\n").encode())
+        text = json.dumps(results if len(results) > 1 else results[0], indent=2)
+        write_file(Path(values.json).expanduser(), f"{text}\n".encode())
 
 
 COMMAND = Command(

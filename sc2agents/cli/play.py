@@ -14,7 +14,7 @@ def _define_flags(values: Flags) -> None:
     )
     text = "How many to play. Default: until the window is closed."
     flags.DEFINE_integer("episodes", None, text, flag_values=values)
-    flags.DEFINE_integer("seed", 0, "Of the first episode. Default: 0.", flag_values=values)
+    flags.DEFINE_integer("seed", 0, "Picks the episodes. Default: 0.", flag_values=values)
     flags.DEFINE_float("speed", 1.0, "1 is the speed that people play at.", flag_values=values)
     define_set(values)
 

@@ -10,6 +10,7 @@ _MOST_LISTED = 10
 def _define_flags(values: Flags) -> None:
     define_strings(values, out="A folder for the episodes, one .npz each. Required.")
     flags.DEFINE_integer("episodes", 1, "How many to record.", flag_values=values)
+    flags.DEFINE_integer("first", 0, "Which episode to begin with. Default: 0.", flag_values=values)
     define_playing(values)
 
 
@@ -20,7 +21,7 @@ def define_playing(values: Flags) -> None:
         env="A minigame or Gymnasium id. Default: what the agent was trained on.",
         backend="sim or sc2. Default: what the agent was trained on.",
     )
-    flags.DEFINE_integer("seed", 0, "Of the first episode. Default: 0.", flag_values=values)
+    flags.DEFINE_integer("seed", 0, "Picks the episodes. Default: 0.", flag_values=values)
     flags.DEFINE_bool("greedy", False, "Always take the likeliest action.", flag_values=values)
 
 
@@ -33,7 +34,7 @@ def _run(arguments: list[str], values: Flags) -> None:
     from sc2agents.files import quoted
     from sc2agents.replay.recording import record
 
-    options = given(values, "out", "episodes", "seed", "env", "backend", "greedy")
+    options = given(values, "out", "episodes", "first", "seed", "env", "backend", "greedy")
     paths = record(arguments[0], progress=True, **options)
     for episode in map(Episode, paths[:_MOST_LISTED]):
         meta = episode.meta

@@ -7,12 +7,15 @@ import tempfile
 import webbrowser
 from pathlib import Path
 
+from absl import flags
+
 from sc2agents.cli.command import Command, Flags, define_strings, given
 from sc2agents.cli.record import define_playing
 
 
 def _define_flags(values: Flags) -> None:
     define_strings(values, out="The .html, .gif or .mp4 to write. Default: a new watch-N.html.")
+    flags.DEFINE_integer("episode", 0, "Which of the seed's. Default: 0.", flag_values=values)
     define_playing(values)
 
 
@@ -25,7 +28,8 @@ def _run(arguments: list[str], values: Flags) -> None:
     out = Path(values.out or next(name for name in names if not name.exists())).expanduser()
     check_suffix(out)
     with tempfile.TemporaryDirectory() as folder:
-        (path,) = record(arguments[0], folder, **given(values, "seed", "env", "backend", "greedy"))
+        options = given(values, "seed", "env", "backend", "greedy")
+        (path,) = record(arguments[0], folder, first=values.episode, **options)
         export(path, out)
         episode = Episode(path)
         print(

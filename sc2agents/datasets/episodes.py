@@ -67,7 +67,7 @@ class Meta:
     scripted: bool  # whether the scripted player itself played
     teacher: str | None  # "scripted" if that player played, or taught the agent that did
     train_steps: int
-    seed: int
+    seed: int  # that the environment was reset with
     greedy: bool
     config: dict[str, JsonValue]  # Config.flat(), with the game's defaults written out
     settings: dict[str, Any] | None  # sc2gym's Settings; None outside the game
@@ -75,6 +75,7 @@ class Meta:
     action_form: Literal["function", "pixel", "point", "other"]
     functions: tuple[str, ...]  # what the policy's "function" head picks from
     version: str
+    origin: tuple[int, int] | None = None  # the --seed and the episode that `seed` stands for
 
 
 class _Layout(NamedTuple):

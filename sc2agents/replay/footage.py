@@ -53,11 +53,12 @@ def footage_of(episode: Episode) -> Footage:
     meta, settings = episode.meta, episode.meta.settings
     about = f", trained for {meta.train_steps:,} steps" if meta.train_steps else ""
     about += f" with the {meta.teacher} teacher" if meta.teacher and not meta.scripted else ""
+    which = "seed {}, episode {}".format(*meta.origin) if meta.origin else f"seed {meta.seed}"
     return Footage(
         env=meta.env,
         map_name=str(settings["map_name"]) if settings and "scene/units" in episode else "",
         player=meta.agent,
-        about=f"{about}{', greedy' * meta.greedy} · seed {meta.seed}",
+        about=f"{about}{', greedy' * meta.greedy} · {which}",
         backend=meta.backend,
         step_mul=settings["step_mul"] if settings else None,
         rewards=episode["rewards"],

@@ -1,7 +1,6 @@
 """`play`: a person is the agent, and their episodes are recorded like any other's."""
 
 import contextlib
-import dataclasses
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +13,7 @@ from sc2agents.envs.environments import VectorEnv, innermost
 from sc2agents.evaluation import MAX_EPISODES
 from sc2agents.files import writing
 from sc2agents.replay.console import Console
-from sc2agents.replay.recording import describe, episode_path, played
+from sc2agents.replay.recording import describe, episode_path, numbered, played
 from sc2agents.runs.config import Config
 from sc2gym import scripted, spec
 from sc2gym.errors import UsageError, check_integer
@@ -77,9 +76,10 @@ def play(
     speed: float = 1.0,
     options: dict[str, Any] | None = None,
 ) -> Iterator[tuple[str, Path | None]]:
-    """Yields each episode's score in words, and its file. Seeds that `out` holds are skipped."""
+    """Yields each episode's score in words, and its file. Those that `out` holds are skipped."""
     episodes = check_integer("episodes", episodes, 1, MAX_EPISODES)
-    seeds: Iterator[int] = itertools.count(check_integer("seed", seed, 0, 2**62))
+    seed = check_integer("seed", seed, 0, 2**63 - 1)
+    numbers: Iterator[int] = itertools.count()
     if not _SLOWEST <= speed <= _FASTEST:
         raise UsageError(f"speed must be from {_SLOWEST} to {_FASTEST}, not {speed}.")
     person = Person(env, backend, options or {})
@@ -89,12 +89,12 @@ def play(
         person.check_fits(envs)
         console = person.console = stack.enter_context(contextlib.closing(Console(game, speed)))
         if out:
-            with writing(episode_path(out, seed)):  # refused now, and not after the game
-                seeds = (number for number in seeds if not episode_path(out, number).exists())
+            with writing(episode_path(out, seed, 0)):  # refused now, and not after the game
+                numbers = (n for n in numbers if not episode_path(out, seed, n).exists())
         meta = describe(person, envs, greedy=False)
-        for number in itertools.islice(seeds, episodes):
-            meta = dataclasses.replace(meta, seed=number)
-            path = episode_path(out, number) if out else None
+        for number in itertools.islice(numbers, episodes):
+            meta = numbered(meta, seed, number)
+            path = episode_path(out, seed, number) if out else None
             with played(person, _AtTheConsole(envs, console), meta) as writer:
                 if console.is_closed and not person.has_acted:
                     return

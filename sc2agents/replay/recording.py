@@ -19,7 +19,7 @@ from sc2agents.envs.forms import Form
 from sc2agents.envs.spaces import leaves_of
 from sc2agents.envs.wrappers import own_rewards
 from sc2agents.errors import RunFailed
-from sc2agents.evaluation import MAX_EPISODES, MOST_FAULTS_IN_A_ROW, prepared
+from sc2agents.evaluation import MAX_EPISODES, MOST_FAULTS_IN_A_ROW, episode_seed, prepared
 from sc2agents.files import writing
 from sc2agents.replay import thoughts
 from sc2agents.runners.collector import faults_in
@@ -36,6 +36,7 @@ def record(
     episodes: int = 1,
     seed: int = 0,
     *,
+    first: int = 0,
     env: str | EnvFunction | None = None,
     backend: str | None = None,
     greedy: bool = False,
@@ -44,29 +45,34 @@ def record(
     """Play `episodes` episodes into the folder `out`, and return their files.
 
     `agent` may be anything that `load` takes, such as a function from observation to action.
-    The episodes have the seeds `seed`, `seed + 1` and so on, and are named after them.
+    The episodes are those that `evaluate` plays with this `seed`, from number `first` on.
     """
     episodes = check_integer("episodes", episodes, 1, MAX_EPISODES)
     seed = check_integer("seed", seed, 0, 2**63 - 1)
-    paths = {number: episode_path(out, number) for number in range(seed, seed + episodes)}
+    first = check_integer("An episode's number", first, 0, MAX_EPISODES - 1)
+    paths = {number: episode_path(out, seed, number) for number in range(first, first + episodes)}
     player = prepared(agent, env, backend, seed)
     with contextlib.closing(player.source().make_vec(1)) as envs:
         player.check_fits(envs)
-        with writing(paths[seed]):
+        with writing(paths[first]):
             taken = next((path for path in paths.values() if path.exists()), None)
         if taken:
             raise UsageError(f"{taken} already exists. Choose another --out, or another --seed.")
         meta = describe(player, envs, greedy)
         bar = tqdm(paths.items(), unit="episode", leave=False, disable=not progress or None)
         for number, path in bar:
-            meta = dataclasses.replace(meta, seed=number)
+            meta = numbered(meta, seed, number)
             with played(player, envs, meta) as writer:
                 writer.save(path, meta)
     return list(paths.values())
 
 
-def episode_path(folder: str | Path, seed: int) -> Path:
-    return Path(folder).expanduser() / f"episode_{seed:06}.npz"
+def episode_path(folder: str | Path, seed: int, episode: int) -> Path:
+    return Path(folder).expanduser() / f"{f'seed{seed}_' if seed else ''}episode_{episode:06}.npz"
+
+
+def numbered(meta: Meta, seed: int, episode: int) -> Meta:
+    return dataclasses.replace(meta, seed=episode_seed(seed, episode), origin=(seed, episode))
 
 
 def describe(agent: Agent, envs: VectorEnv, greedy: bool) -> Meta:
@@ -135,7 +141,7 @@ def _play(agent: Agent, envs: VectorEnv, meta: Meta, writer: EpisodeWriter) -> b
         if game:
             writer.add_scene(game.scene())
 
-    agent.seed(meta.seed)
+    agent.seed_games([meta.seed])
     agent.reset()
     observations, info = envs.reset(seed=meta.seed)
     add_state(observations)

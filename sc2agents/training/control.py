@@ -16,8 +16,7 @@ from sc2gym.errors import UsageError
 
 Callback = Callable[[Row, Agent], Any]
 BEST = "best.pt"
-# Training draws its seeds below 2**31 and the final score starts from 1000: no episode is shared.
-_SEED = 3 * 2**30
+_SEED = 999  # not the final score's, so that the episodes which choose an agent do not score it
 
 
 class PeriodicEvaluation:

@@ -15,6 +15,7 @@ from typing import Any
 from tqdm import tqdm
 
 from sc2agents.errors import Interrupted, RunFailed
+from sc2agents.evaluation import Result
 from sc2agents.learner import Learner
 from sc2agents.runners.runner import Runner
 from sc2agents.runs.checkpoint import Checkpoint
@@ -58,6 +59,15 @@ class Run:
         if self.game_version:
             facts["game_version"] = self.game_version
         self.folder.write_status(status, backend=self.backend, steps=self.counters.steps, **facts)
+
+    def score(self, evaluation: Callable[[], Result], **facts: Any) -> None:
+        """Note the final score, or why there is none. Resuming tries again."""
+        try:
+            self.evaluation = evaluation().to_dict()
+        except Exception as error:
+            self.set_status("failed", error=f"It trained, but was not scored: {error}", **facts)
+            raise
+        self.set_status("finished", **facts)
 
 
 Observer = Callable[[Run, MetricsLog, Row], bool | None]  # sees each row; True ends the run

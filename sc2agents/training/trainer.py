@@ -215,8 +215,7 @@ class Trainer:
             agent.move_to(self.function or run.config.run.env, None)
             run.set_status("finished")
             if self._wants_final_score():
-                run.evaluation = self._score(agent, progress=progress).to_dict()
-                run.set_status("finished")
+                run.score(lambda: self._score(agent, progress=progress))
         return agent
 
     def _score(self, agent: Agent, seed: int = 1000, progress: bool = False) -> Result:

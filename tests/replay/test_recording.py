@@ -53,7 +53,7 @@ def test_numpy_alone_reads_the_file(tmp_path):
 
 def test_nested_observations_and_continuous_actions(tmp_path):
     cards = recorded("random", tmp_path / "cards", env="Blackjack-v1")
-    first, _ = gym.make("Blackjack-v1").reset(seed=0)
+    first, _ = gym.make("Blackjack-v1").reset(seed=cards.meta.seed)
     assert tuple(part[0] for part in cards.observations()) == first
     swings = recorded("random", tmp_path / "swings", env="Pendulum-v1")
     assert swings["actions"].shape == (200, 1) and "log_probs" not in swings
@@ -91,15 +91,8 @@ def test_action_values_are_not_passed_off_as_probabilities(trained, tmp_path):
     assert (episode["advantages/action_0"].argmax(1) == episode["actions"]).all()
 
 
-def test_an_episode_depends_on_its_seed_alone(trained, tmp_path):
-    agent = trained("CartPole-v1")
-    second = sc2agents.record(agent, tmp_path / "both", episodes=2, seed=4)[1]
-    alone = recorded(agent, tmp_path / "one", seed=5)
-    np.testing.assert_array_equal(Episode(second)["observations"], alone["observations"])
-
-
 def test_no_episode_is_overwritten(tmp_path):
-    (path,) = sc2agents.record("random", tmp_path, env="CartPole-v1", seed=1)
+    (path,) = sc2agents.record("random", tmp_path, env="CartPole-v1", first=1)
     with pytest.raises(UsageError, match="already exists"):
         sc2agents.record("random", tmp_path, episodes=3, env="CartPole-v1")
     assert list(tmp_path.iterdir()) == [path]

@@ -3,9 +3,17 @@
 import torch
 from torch import Tensor
 
+from sc2agents import group
+
 
 def live_mean(values: Tensor, live: Tensor) -> Tensor:
-    return values.where(live, 0.0).sum() / live.sum().clamp(min=1)
+    """Over the whole batch, of which other learners may hold a part."""
+    part, count = values.where(live, 0.0).sum(), live.sum()
+    if group.size() > 1:
+        whole, count = group.total(torch.stack([part.detach(), count]))
+        # The whole's value with this part's gradient, scaled for `minimise` to average.
+        part = whole + group.size() * (part - part.detach())
+    return part / count.clamp(min=1)
 
 
 def standardised(advantages: Tensor, live: Tensor) -> Tensor:

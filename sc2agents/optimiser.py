@@ -9,6 +9,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from sc2agents import group
 from sc2agents.errors import Diverged
 from sc2agents.muon import Muon
 from sc2agents.options import Options
@@ -61,19 +62,14 @@ class Optimiser:
     def minimise(self, loss: Tensor, progress: float) -> Tensor:
         """Take one step, `progress` of the way through training. Returns the gradient's norm."""
         options = self.options
-        gradients = self._gradients(loss)
-        norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
+        self._find_gradients(loss)
+        norm = nn.utils.clip_grad_norm_(self.parameters, options.max_grad_norm, foreach=True)
         self._norms.append(norm)
         if norm.is_cpu or len(self._norms) == _STEPS_BETWEEN_CHECKS:
             self._check()
-        torch._foreach_mul_(gradients, (options.max_grad_norm / (norm + 1e-6)).clamp_(max=1))
-        for parameter, gradient in zip(self.parameters, gradients, strict=True):
-            # A fused step reads a gradient as if it were laid out like its parameter.
-            fits = gradient.stride() == parameter.stride()
-            parameter.grad = gradient if fits else torch.empty_like(parameter).copy_(gradient)
         rate = options.rate_at(progress)
-        for group in self.rule.param_groups:
-            group["lr"] = rate * options.critic_rate if group.get("is_critic") else rate
+        for some in self.rule.param_groups:
+            some["lr"] = rate * options.critic_rate if some.get("is_critic") else rate
         self.rule.step()
         return norm
 
@@ -83,12 +79,19 @@ class Optimiser:
         optimiser._sources = list(twin.parameters())
         return optimiser
 
-    def _gradients(self, loss: Tensor) -> list[Tensor]:
-        """The gradient of `loss` for each parameter; zeros for those unused."""
+    def _find_gradients(self, loss: Tensor) -> None:
+        """Sets each parameter's `grad`, to the mean over the learners; to zeros if it is unused."""
         for source in self._sources:
             source.grad = None
         loss.backward()
-        return [torch.zeros_like(p) if p.grad is None else p.grad for p in self._sources]
+        gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in self._sources]
+        if group.size() > 1:
+            mean = group.total(torch._utils._flatten_dense_tensors(gradients)).div_(group.size())
+            gradients = torch._utils._unflatten_dense_tensors(mean, gradients)
+        for parameter, gradient in zip(self.parameters, gradients, strict=True):
+            # A fused step reads a gradient as if it were laid out like its parameter.
+            fits = gradient.stride() == parameter.stride()
+            parameter.grad = gradient if fits else torch.empty_like(parameter).copy_(gradient)
 
     def _check(self) -> None:
         if not all(norm.is_meta or math.isfinite(norm) for norm in self._norms):

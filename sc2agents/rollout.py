@@ -88,7 +88,8 @@ class Rollout:
         """
         steps, games = self.live.shape
         if self.state.numel() or steps % count:
-            for some in torch.randperm(games, device=self.live.device).chunk(count):
+            order = torch.randperm(games, device=self.live.device)
+            for some in order.tensor_split(min(count, games)):
                 yield (slice(None), some), self.of_games(some)
             return
         length = steps // count

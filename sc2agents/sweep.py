@@ -287,16 +287,16 @@ def _like_earlier_seeds(plan: _Plan, folder: Path) -> _Plan:
 
 def _job(folder: Path, plan: _Plan, seed: int, budget: int, node_cores: int | None) -> Job:
     # It is the sweep that uses the cluster, and not each run.
-    options = {"threads": 1} | _without(plan.options, ["ray"]) | {"seed": seed}
+    options = {"threads": 1, "learners": 1} | _without(plan.options, ["ray"]) | {"seed": seed}
     options["steps"] = plan.config.run.steps if "steps" in options else budget
-    config = plan.config.changed(threads=options["threads"], ray=None)
+    config = plan.config.changed(threads=options["threads"], learners=options["learners"], ray=None)
     if node_cores:  # left to itself, a run would count on every core of its node
         config = config.changed(device="cpu")
         options["actors"] = min(Topology.of(config).actors, node_cores)
         config = config.changed(actors=options["actors"])
     topology = Topology.of(config)
     busy = {
-        "in_step": max(topology.actors, topology.threads),  # they take turns
+        "in_step": max(topology.actors, topology.learners * topology.threads),  # in turns
         "hogwild": topology.actors,
     }.get(topology.runner, topology.actors + topology.threads)
     env = gym.registry.get(bare_id(config.run.env))

@@ -47,7 +47,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture
 def forget_own_code(monkeypatch):
     """Gives a function that undoes a test's registrations and imports, and calls it at the end."""
-    from sc2agents.runs.config import REGISTRIES
+    from sc2agents.registry import REGISTRIES
     from sc2gym.sim import maps
 
     tables = [maps._MAPS, *REGISTRIES.values(), *(each.sources for each in REGISTRIES.values())]

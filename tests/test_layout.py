@@ -20,6 +20,7 @@ ROWS = {
         "objects",
     ],
     "sc2agents": [
+        "group",
         "errors options registry files distributions returns losses pages",
         "muon envs",
         "rollout optimiser",

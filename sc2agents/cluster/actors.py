@@ -1,6 +1,5 @@
 """Actors on a Ray cluster. Weights go out and rollouts come back through the object store."""
 
-import contextlib
 import dataclasses
 import functools
 import logging
@@ -15,9 +14,10 @@ from ray.exceptions import RayError, RayTaskError
 from torch import Tensor
 
 from sc2agents.cluster import tasks
-from sc2agents.cluster.seat import RemoteSeat
+from sc2agents.cluster.seat import PLACING_SECONDS, RemoteSeat, dismiss
 from sc2agents.errors import RunFailed
 from sc2agents.machine import devices
+from sc2agents.machine.child import START_SECONDS
 from sc2agents.machine.pool import POLL_SECONDS, Losses
 from sc2agents.networks.network import Network
 from sc2agents.rollout import Rollout
@@ -25,8 +25,6 @@ from sc2agents.runners.collector import Collector, Decider, Plan
 from sc2gym.batch import Array
 from sc2gym.version import VERSION
 
-_PLACING_SECONDS = 30  # for Ray to find a CPU and start a worker on it
-_START_SECONDS = 600  # to compile the simulator or launch a game
 _CLOSE_SECONDS = 3
 _log = logging.getLogger(__name__)
 
@@ -160,7 +158,7 @@ class RayActors:
         if calls := [actor.handle.close.remote() for actor in started]:
             ray.wait(calls, num_returns=len(calls), timeout=_CLOSE_SECONDS)
         for actor in self.actors:
-            _kill(actor)
+            dismiss(actor.handle)
         self.actors = []
 
     def _take_answer(self, index: int) -> list[tuple[int, Rollout]]:
@@ -184,12 +182,12 @@ class RayActors:
 
     @property
     def _placing_seconds(self) -> float:
-        return max(self.timeout, _PLACING_SECONDS)
+        return max(self.timeout, PLACING_SECONDS)
 
     def _has_hung(self, actor: _Actor) -> bool:
         """As with local actors, the timeout is for one step, however long the rollout."""
         if actor.stage == "starting":
-            return actor.silence > max(self.timeout, _START_SECONDS)
+            return actor.silence > max(self.timeout, START_SECONDS)
         if actor.stage != "playing":
             return False
         if actor.pulse is not None and ray.wait([actor.pulse], timeout=0)[0]:
@@ -204,8 +202,8 @@ class RayActors:
         return actor.silence > self.timeout
 
     def _replace(self, index: int, cause: str) -> None:
-        _kill(self.actors[index])
-        self.losses.record(index, cause)
+        dismiss(self.actors[index].handle)
+        self.losses.record(f"actor {index}", cause)
         self.actors[index] = _new_actor(self.actors[index].life + 1)
 
     def _check_placement(self) -> None:
@@ -236,8 +234,3 @@ def _answered(calls: list[Any]) -> set[Any]:
     if answered and others:
         answered += ray.wait(others, num_returns=len(others), timeout=0)[0]
     return set(answered)
-
-
-def _kill(actor: _Actor) -> None:
-    with contextlib.suppress(RayError):
-        ray.kill(actor.handle)

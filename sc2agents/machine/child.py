@@ -14,6 +14,7 @@ from multiprocessing.process import BaseProcess
 from typing import Any
 from unittest import mock
 
+START_SECONDS = 600  # a process may have to compile the simulator or launch a game
 _PR_SET_PDEATHSIG = 1
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 # Forking would copy locks that torch's threads hold, and the child would hang.

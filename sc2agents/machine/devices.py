@@ -10,6 +10,7 @@ import shutil
 import sys
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 
@@ -82,6 +83,13 @@ def activation_bytes(network: Network) -> int:
     twin = network.copy_for_cpu()  # or BatchNorm would learn from these blank observations
     with torch.random.fork_rng(devices=[]):
         return 2 * (saved_bytes(3) - saved_bytes(2))
+
+
+def on_cpu(value: Any) -> Any:
+    """A copy of a tensor, or of nested dictionaries of them and of plain values."""
+    if isinstance(value, dict):
+        return {key: on_cpu(item) for key, item in value.items()}
+    return value.detach().to("cpu", copy=True) if isinstance(value, torch.Tensor) else value
 
 
 def usable_cores() -> int:

@@ -17,13 +17,12 @@ import torch
 
 from sc2agents import registry
 from sc2agents.errors import Diverged, RunFailed
-from sc2agents.machine.child import SPAWN, start_child
+from sc2agents.machine.child import SPAWN, START_SECONDS, start_child
 from sc2agents.machine.devices import computing_with
 from sc2agents.machine.sharing import Parcel, allow_open_files, shared_copies
 from sc2gym.errors import UsageError
 
 POLL_SECONDS = 0.2
-_START_SECONDS = 600  # an actor may have to compile the simulator or launch a game
 _MOST_LOSSES, _LOSS_WINDOW_SECONDS = 3, 600
 _READY = "ready"
 _FILES_PER_ACTOR = 3  # our pipe, and the two by which each process sees the other end
@@ -32,20 +31,20 @@ _log = logging.getLogger(__name__)
 
 
 class Losses:
-    """Counts lost actors, and gives up on a run that keeps losing the same one."""
+    """Counts lost processes, and gives up on a run that keeps losing the same one."""
 
     def __init__(self) -> None:
         self.count = 0
-        self._times: dict[int, list[float]] = collections.defaultdict(list)
+        self._times: dict[str, list[float]] = collections.defaultdict(list)
 
-    def record(self, actor: int, cause: str) -> None:
+    def record(self, who: str, cause: str) -> None:
         now = time.monotonic()
-        recent = [then for then in self._times[actor] if now - then < _LOSS_WINDOW_SECONDS]
-        self._times[actor] = [*recent, now]
+        recent = [then for then in self._times[who] if now - then < _LOSS_WINDOW_SECONDS]
+        self._times[who] = [*recent, now]
         if len(recent) >= _MOST_LOSSES:
-            raise RunFailed(f"Actor {actor} was lost {len(recent) + 1} times. Last time: {cause}")
+            raise RunFailed(f"Lost {who} {len(recent) + 1} times. Last time: {cause}")
         self.count += 1
-        _log.warning("Replacing actor %d: %s", actor, cause.strip().splitlines()[-1])
+        _log.warning("Replacing %s: %s", who, cause.strip().splitlines()[-1])
 
 
 class Line:
@@ -71,9 +70,18 @@ class Worker(Protocol):
 
 
 @dataclasses.dataclass
-class _Failure:
+class Failure:
     cause: str
-    fatal: Exception | None = None  # an error that a new actor would only meet again
+    fatal: Exception | None = None  # an error that a new process would only meet again
+
+    @classmethod
+    def of(cls, error: Exception) -> "Failure":
+        fatal = error if type(error) in (UsageError, Diverged) else None
+        return cls("".join(traceback.format_exception(error)), fatal)
+
+    @classmethod
+    def of_process(cls, process: BaseProcess) -> "Failure":
+        return cls(f"its process ended with exit code {process.exitcode}.")
 
 
 def _serve(build: bytes, index: int, life: int, shared: Parcel, pipe: Any, heartbeat: Any) -> None:
@@ -85,9 +93,8 @@ def _serve(build: bytes, index: int, life: int, shared: Parcel, pipe: Any, heart
             while (request := pipe.recv()) is not None:
                 pipe.send(worker.handle(request))
     except Exception as error:
-        fatal = error if type(error) in (UsageError, Diverged) else None
         with contextlib.suppress(OSError):  # the pool has hung up, which may be the error itself
-            pipe.send(_Failure(traceback.format_exc(), fatal))
+            pipe.send(Failure.of(error))
 
 
 @dataclasses.dataclass
@@ -171,7 +178,7 @@ class Pool:
             if actor.pipe not in readable and not is_check_due:
                 continue
             message = self._read(actor) if actor.pipe in readable else self._check(actor)
-            if isinstance(message, _Failure):
+            if isinstance(message, Failure):
                 self._replace(index, message)
             elif message == _READY:
                 actor.ready = True
@@ -202,25 +209,25 @@ class Pool:
             return actor.pipe.recv()
         except (EOFError, OSError):
             actor.process.join(1)
-            return _died(actor)
+            return Failure.of_process(actor.process)
 
-    def _check(self, actor: _Actor) -> _Failure | None:
+    def _check(self, actor: _Actor) -> Failure | None:
         now, beats = time.monotonic(), int(actor.heartbeat)
         if beats != actor.beats or (actor.ready and not actor.pending):
             actor.beats, actor.last_sign = beats, now
         # Unlike `poll`, `wait` does not raise on Windows when the pipe has just broken.
         if not actor.process.is_alive() and not connection.wait([actor.pipe], 0):
-            return _died(actor)  # and a child of its own holds the pipe open
-        limit = self._timeout if actor.ready else max(self._timeout, _START_SECONDS)
+            return Failure.of_process(actor.process)  # and a child of its own holds the pipe open
+        limit = self._timeout if actor.ready else max(self._timeout, START_SECONDS)
         if now - actor.last_sign > limit:
-            return _Failure(f"it hung for {limit:g} s. If it was only slow, raise actor_timeout.")
+            return Failure(f"it hung for {limit:g} s. If it was only slow, raise actor_timeout.")
         return None
 
-    def _replace(self, index: int, failure: _Failure) -> None:
+    def _replace(self, index: int, failure: Failure) -> None:
         if failure.fatal:
             raise failure.fatal
         _end(self._actors[index])
-        self.losses.record(index, failure.cause)
+        self.losses.record(f"actor {index}", failure.cause)
         self._actors[index] = self._start(index, self._actors[index].life + 1)
 
 
@@ -230,10 +237,6 @@ def _readable(pipes: list[Any]) -> set[Any]:
         groups = (pipes[start : start + most] for start in range(0, len(pipes), most))
         return {pipe for group in groups for pipe in connection.wait(group, 0.001)}
     return set(connection.wait(pipes, POLL_SECONDS))
-
-
-def _died(actor: _Actor) -> _Failure:
-    return _Failure(f"its process ended with exit code {actor.process.exitcode}.")
 
 
 def _end(actor: _Actor) -> None:

@@ -5,6 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
+from sc2agents import group
 from sc2agents.envs.interface import Input, Interface
 from sc2agents.rollout import Inputs
 from sc2gym.batch import Array
@@ -47,11 +48,13 @@ class Standardised(nn.Module):
         return torch.addcdiv(self.resting, values - self.mean, self.spread)
 
     def track(self, values: Tensor) -> None:
-        """Pool the moments so far with those of some more observations."""
+        """Pool the moments so far with those of some more observations, every learner's."""
         values = values.reshape(-1, len(self.mean)).double()
-        variance, mean = torch.var_mean(values, 0, correction=0)
-        self.count += len(values)
-        share, shift = len(values) / self.count, mean - self.mean
+        sums = group.total(torch.cat([values.new_full([1], len(values)), values.sum(0)]))
+        count, mean = sums[0], sums[1:] / sums[0]
+        variance = group.total((values - mean).square().sum(0)) / count
+        self.count += count
+        share, shift = count / self.count, mean - self.mean
         self.mean += share * shift
         self.variance.lerp_(variance + (1 - share) * shift.square(), share)
         has_varied = self.variance > _LEAST_VARIANCE

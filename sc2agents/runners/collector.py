@@ -72,6 +72,7 @@ class Plan:
     unroll: int
     state_size: int
     seed: int
+    phase: float = 0.0  # 0 to 1: sets these games' staggered starts between another learner's
 
     def for_actor(self, index: int, life: int) -> "Plan":
         """The same, with games that no other actor or earlier life of this one has played."""
@@ -111,7 +112,8 @@ class Collector:
         settings, loops = game_settings(self.envs), episode_loops(self.envs)
         if settings is None or loops is None:
             return np.full(plan.games, -1)
-        cuts = np.arange(plan.games) * (loops // settings.step_mul) // plan.games
+        places = np.arange(plan.games) + plan.phase
+        cuts = (places * (loops // settings.step_mul) // plan.games).astype(int)
         return np.where(cuts > 0, cuts, -1)
 
     def fill(self, rollout: Rollout, decide: Decide) -> Rollout:

@@ -17,6 +17,7 @@ from sc2agents.envs.interface import Interface
 from sc2agents.errors import Diverged
 from sc2agents.files import write_atomically
 from sc2agents.learner import Learner
+from sc2agents.machine.devices import on_cpu
 from sc2agents.networks import build_network
 from sc2agents.networks.network import Network
 from sc2agents.runs import migrations
@@ -91,12 +92,12 @@ class Checkpoint:
             "version": VERSION,
             "config": self.config.flat(),
             "interface": pydantic.TypeAdapter(Interface).dump_python(self.interface, mode="json"),
-            "weights": _on_cpu(self.weights),
-            "learner": _on_cpu(self.learner),
+            "weights": on_cpu(self.weights),
+            "learner": on_cpu(self.learner),
             "counters": dataclasses.asdict(self.counters),
             "backend": self.backend,
             "metrics_bytes": self.metrics_bytes,
-            "support": _on_cpu(self.support),
+            "support": on_cpu(self.support),
         }
         buffer = io.BytesIO()
         torch.save(contents, buffer)
@@ -145,9 +146,3 @@ def _check_archive(file: Any, path: Path) -> None:
         check_memory(size, str(path), "Check that it is a checkpoint.")
         if damaged := archive.testzip():
             raise zipfile.BadZipFile(damaged)
-
-
-def _on_cpu(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _on_cpu(item) for key, item in value.items()}
-    return value.detach().to("cpu", copy=True) if isinstance(value, Tensor) else value

@@ -42,8 +42,9 @@ class MachineOptions(Options):
     """How the work is done. These may change when a run is resumed."""
 
     device: str = "auto"
+    learners: int | None = Field(None, ge=1, le=MAX_ACTORS)  # processes that each play and learn
     actors: int | None = Field(None, ge=0, le=MAX_ACTORS)  # processes; 0 acts in the trainer's own
-    ray: str | None = None  # the cluster that actors run on: HOST:PORT, auto or local
+    ray: str | None = None  # the cluster that they run on: HOST:PORT, auto or local
     games_per_actor: int | None = Field(None, ge=1, le=MAX_GAMES)
     inference: Literal["auto", "actor", "learner"] = "auto"  # where the acting network runs
     threads: int | None = Field(None, ge=1, le=1024)

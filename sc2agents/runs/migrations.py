@@ -54,6 +54,7 @@ def _config_from_1(options: Contents) -> Contents:
 def _config_from_2(options: Contents) -> Contents:
     implied: Contents = {
         "least_spread": 0.4,
+        "learners": None,
         "ramp_share": 0.0,
     }
     if "value_weight" in options:

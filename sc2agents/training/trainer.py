@@ -24,6 +24,7 @@ from sc2agents.envs.environments import (
 )
 from sc2agents.envs.interface import Interface
 from sc2agents.evaluation import Result, evaluate
+from sc2agents.learner import Learner
 from sc2agents.machine import devices
 from sc2agents.methods import METHODS
 from sc2agents.networks import build_network, default_network
@@ -227,14 +228,19 @@ class Trainer:
         return self.topology.beside_the_game(score) if options.backend == "sc2" else score()
 
     def _start_runner(self) -> Runner:
-        config, learner, topology = self.run.config, self.run.learner, self.topology
-        return teaching.after_lessons(
-            lambda: topology.start(learner, self.plan, config.machine.inference),
-            config,
-            learner,
-            self.plan,
-            games=topology.games_per_update,
-        )
+        config, topology = self.run.config, self.topology
+
+        def start_one(learner: Learner[Any], plan: Plan) -> Runner:
+            """It is sent to the other learners, so it must not refer to `self`."""
+            return teaching.after_lessons(
+                lambda: topology.start(learner, plan, config.machine.inference),
+                config,
+                learner,
+                plan,
+                games=plan.games * topology.rollouts_per_update,
+            )
+
+        return topology.start_learners(self.run.learner, self.plan, start_one, config.machine)
 
     def _wants_final_score(self) -> bool:
         run = self.run

@@ -157,7 +157,7 @@ def test_only_the_nodes_that_play_need_the_game(cluster, tmp_path):
 def test_a_run_that_gets_no_cpu_stops_and_can_be_resumed(cluster, tmp_path, monkeypatch):
     from sc2agents.cluster.connection import connected
 
-    monkeypatch.setattr(ray_actors, "_PLACING_SECONDS", 0)
+    monkeypatch.setattr(ray_actors, "PLACING_SECONDS", 0)
     with connected(cluster.address):
         others_work = ray.util.placement_group([{"CPU": 1}] * 2)
         assert others_work.wait(60)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import pydantic
 
 _COUNT = re.compile(r"\s*(\d{1,15}(?:\.\d{0,9})?(?:e\+?\d{1,2})?)\s*([kmb]?)\s*", re.IGNORECASE)
+GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")  # a fraction, or thousands
 _MULTIPLES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 
 
@@ -20,6 +21,10 @@ class _Default(enum.Enum):
 
 # `--set KEY=null`: the built-in default, whatever the recipe says. A keyword of None says nothing.
 DEFAULT = _Default.DEFAULT
+
+
+class MaybeThousands(float):
+    """A number that was written like 200.000, which will do for a float but not for a count."""
 
 
 def _count(value: Any) -> Any:
@@ -46,6 +51,15 @@ class Options(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True
     )
+
+    @pydantic.field_validator("*", mode="wrap")
+    @classmethod
+    def _refuse_thousands(cls, value: Any, check: pydantic.ValidatorFunctionWrapHandler) -> Any:
+        checked = check(value)
+        is_text = isinstance(value, str) and GROUPED.fullmatch(value)
+        if type(checked) is int and (is_text or isinstance(value, MaybeThousands)):
+            raise ValueError(f"{checked}.000 is ambiguous. Write {checked} or {checked}000")
+        return checked
 
     @pydantic.field_validator("*", mode="before")
     @classmethod

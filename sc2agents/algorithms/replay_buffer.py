@@ -9,6 +9,7 @@ from torch import Tensor
 
 from sc2agents.distributions import draw
 from sc2agents.envs.interface import Interface
+from sc2agents.errors import Diverged
 from sc2agents.returns import n_step_returns
 from sc2agents.rollout import Inputs, Rollout, send
 from sc2gym.errors import UsageError
@@ -95,9 +96,16 @@ class ReplayBuffer:
 
     def prioritise(self, rows: Tensor, priorities: Tensor) -> None:
         """Give sampled rows new priorities, which must be above 0."""
-        if not priorities.is_meta:
-            self.highest = max(self.highest, float(priorities.max()))
-            self._set(rows, priorities.cpu())
+        if priorities.is_meta:
+            return
+        priorities = priorities.cpu()
+        if not priorities.isfinite().all():  # on a GPU, the optimiser looks for NaN only seldom
+            raise Diverged(
+                "An action's value is NaN or infinite. Check the environment's observations and "
+                "rewards, or lower learning_rate."
+            )
+        self.highest = max(self.highest, float(priorities.max()))
+        self._set(rows, priorities)
 
     def _set(self, rows: Tensor, priorities: Tensor) -> None:
         self.priorities.numpy()[rows.numpy()] = priorities.numpy()  # NumPy settles repeats in order

@@ -8,6 +8,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
+from sc2agents.envs.seeding import seed_globals
+from sc2gym.envs import SC2Env
 from sc2gym.errors import UsageError
 
 _OLD_GYM = (
@@ -20,8 +22,12 @@ class Checked(gym.Wrapper[Any, Any, Any, Any]):
     def __init__(self, env: gym.Env[Any, Any], name: str) -> None:
         super().__init__(env)
         self._name, self._space = name, env.observation_space
+        self._is_game = isinstance(env.unwrapped, SC2Env)
 
     def reset(self, **arguments: Any) -> Any:
+        if (seed := arguments.get("seed")) is not None:
+            seed_globals(seed)
+            self.unwrapped.action_space.seed(seed)
         try:
             answer = self.env.reset(**arguments)
         except (TypeError, ValueError, gym.error.Error) as error:
@@ -42,6 +48,8 @@ class Checked(gym.Wrapper[Any, Any, Any, Any]):
             self._check_scalars(reward=reward, terminated=terminated, truncated=truncated)
         if not isinstance(info, dict):
             raise UsageError(f"{self._name} gave {reprlib.repr(info)} as info, not a dictionary.")
+        if "fault" in info and not self._is_game:  # which would read as a game that broke down
+            info = {key: value for key, value in info.items() if key != "fault"}
         self._check_observation(observation, self._space, "an observation")
         return observation, reward, terminated, truncated, info
 

@@ -8,14 +8,16 @@ from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from sc2agents.envs.checks import Checked
-from sc2agents.envs.wrappers import OnlyGame, ScoredByTheMap, Wrap, Wrapped, layers_of
+from sc2agents.envs.normalisers import Normalisers
+from sc2agents.envs.seeding import Seeded, global_states, restore_globals, seed_globals
+from sc2agents.envs.wrappers import Batch, OnlyGame, Wrap, Wrapped, layers_of, scored
 from sc2agents.registry import import_module
 from sc2gym import spec
-from sc2gym.batch import Settings
-from sc2gym.envs import SC2Env
+from sc2gym.batch import Array, Settings
 from sc2gym.errors import UsageError, check_choice, unknown
 
 EnvFunction = Callable[[], gym.Env[Any, Any]]
@@ -33,6 +35,9 @@ class EnvSource:
     objects: int = 0  # above 0, a list of this many objects stands in for the feature layers
     wraps: tuple[tuple[str, Wrap], ...] = ()  # the user's wrappers, each after its name
     user_map: Any = None  # the map, if the user registered it: another process has not
+    # Where NormalizeObservation starts, and whether it stays there. See normalisers.py.
+    moments: Array = dataclasses.field(default_factory=lambda: np.zeros(0), compare=False)
+    is_frozen: bool = False
 
     @classmethod
     def find(cls, env: str | EnvFunction, backend: str = "sim") -> "EnvSource":
@@ -79,26 +84,38 @@ class EnvSource:
         if self.wraps:
             envs = source.make_vec(1)
             return OnlyGame(envs, innermost(envs))
+        env = source._one()
+        if len(self.moments):
+            Normalisers(env).start_from(self.moments, self.is_frozen, self.name)
         if not self.objects:
-            return source._one()
+            return env
         from sc2gym.objects import Objects  # loads Numba
 
-        return Objects(source._one(), rows=self.objects)
+        return Objects(env, rows=self.objects)
 
-    def make_vec(self, count: int) -> VectorEnv:
-        """A vector environment that resets on the step after an episode's last.
+    def make_vec(self, count: int, seed: int = 0) -> VectorEnv:
+        """A vector environment that resets on the step after an episode's last. `seed` is for
+        whatever the user's code draws as it is made.
 
         Objects are read last, so that the user's wrappers see layers whatever the network.
         """
         register_if_new(self.user_map)
-        if isinstance(self.maker, EnvSpec) and self.is_game:
-            envs = gym.make_vec(self.maker, count, **self.options)
-        else:
-            envs = gym.vector.SyncVectorEnv([self._one_of_a_batch] * count)
         with contextlib.ExitStack() as on_refusal:
+            if is_the_users := bool(self.wraps) or not self.is_game:
+                on_refusal.callback(restore_globals, before := global_states())
+                seed_globals(seed)
+            if isinstance(self.maker, EnvSpec) and self.is_game:
+                envs = gym.make_vec(self.maker, count, **self.options)
+            else:
+                envs = Batch([self._one_of_a_batch] * count)
             on_refusal.callback(envs.close)
             if self.wraps:
                 envs = Wrapped(envs, self.wraps)
+            if is_the_users:
+                envs = Seeded(envs, before)
+            Normalisers(envs).allow_partial_resets()
+            if len(self.moments):
+                Normalisers(envs).start_from(self.moments, self.is_frozen, self.name)
             if self.objects:
                 from sc2gym.objects import VectorObjects
 
@@ -119,8 +136,7 @@ class EnvSource:
         return env
 
     def _one_of_a_batch(self) -> gym.Env[Any, Any]:
-        env = Checked(self._one(), self.name)
-        return ScoredByTheMap(env) if isinstance(env.unwrapped, SC2Env) else env
+        return Checked(scored(self._one(), isinstance(self.maker, EnvSpec)), self.name)
 
 
 def bare_id(env: object) -> str:

@@ -16,6 +16,7 @@ from gymnasium import wrappers
 from gymnasium.envs.registration import EnvSpec
 
 from sc2agents.envs.environments import EnvSource
+from sc2agents.envs.wrappers import layers_of
 from sc2gym.batch import Settings
 
 Traits = dict[str, str]  # "name", and whatever else makes an environment what it is
@@ -33,7 +34,7 @@ def traits_of(source: EnvSource) -> Traits:
     if isinstance(spec := source.maker, EnvSpec):
         facts = {"entry_point": spec.entry_point, "max_episode_steps": spec.max_episode_steps}
         return {k: _short(v) for k, v in _essential(facts | spec.kwargs)} | {"name": spec.id}
-    source = dataclasses.replace(source, wraps=(), objects=0)  # those are options of the run
+    source = dataclasses.replace(source, wraps=(), objects=0, moments=np.zeros(0))  # the run's
     first, second = _of_a_copy(source), _of_a_copy(source)
     # What differs between two copies is chance, or a clock.
     return {name: text for name, text in first.items() if second.get(name) == text}
@@ -54,11 +55,8 @@ def _of_a_copy(source: EnvSource) -> Traits:
         return {key: _short(value) for key, value in _essential(facts)} | {"name": name}
 
 
-def _wrappers(env: gym.Env[Any, Any]) -> Iterator[gym.Env[Any, Any]]:
-    while isinstance(env, gym.Wrapper):
-        if not isinstance(env, _ONLOOKERS):
-            yield env
-        env = env.env
+def _wrappers(env: gym.Env[Any, Any]) -> list[gym.Env[Any, Any]]:
+    return [layer for layer in layers_of(env) if not isinstance(layer, _ONLOOKERS)]
 
 
 def _essential(facts: Mapping[Any, Any]) -> Iterator[tuple[Any, Any]]:

@@ -1,4 +1,4 @@
-"""The user's wrappers, and how the map's own reward gets past them.
+"""The user's wrappers, and how the environment's own reward gets past them.
 
 Training sees the reward that a wrapper gives. Scores come from `info["own_reward"]`, which is
 there only if something may have changed the reward.
@@ -14,6 +14,7 @@ from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 from sc2agents.envs.shaping import SupplyBonus
 from sc2agents.registry import Registry
 from sc2gym.batch import Array
+from sc2gym.envs import SC2Env
 from sc2gym.errors import UsageError
 
 VectorEnv = gym.vector.VectorEnv[Any, Any, Any]
@@ -22,6 +23,12 @@ WrapT = TypeVar("WrapT", bound=Wrap)
 Step = tuple[Any, Any, Any, Any, dict[str, Any]]
 OWN_REWARD = "own_reward"
 WRAPPERS: Registry[Wrap] = Registry("wrapper", {"supply_bonus": SupplyBonus})
+_ADDED_BY_MAKE = gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker
+_KEEP_REWARDS = (
+    *_ADDED_BY_MAKE,
+    *(gym.ObservationWrapper, gym.ActionWrapper, gym.wrappers.FrameStackObservation),
+    *(gym.wrappers.TimeLimit, gym.wrappers.RecordEpisodeStatistics, gym.wrappers.RecordVideo),
+)
 
 
 def register_wrapper(name: str) -> Callable[[WrapT], WrapT]:
@@ -102,18 +109,55 @@ class _Tally(gym.vector.VectorWrapper):
         return getattr(self.__dict__.get("env"), name)
 
 
-class ScoredByTheMap(gym.Wrapper[Any, Any, Any, Any]):
-    """Goes around a game that the user has wrapped already."""
+def scored(env: gym.Env[Any, Any], is_registered: bool) -> gym.Env[Any, Any]:
+    """`env`, telling its own reward if its wrappers may change that.
 
-    def reset(self, **arguments: Any) -> Any:
-        self._reported = 0.0
-        return self.env.reset(**arguments)
+    The environment itself is what its id makes, or else what lies beneath all wrappers. A game's
+    wrappers, and NormalizeReward, are never part of it.
+    """
+    layers = [*layers_of(env), env.unwrapped]
+    made = (at for at, layer in enumerate(layers) if isinstance(layer, _ADDED_BY_MAKE))
+    depth = 0 if is_registered else next(made, len(layers) - 1)
+    for at, layer in enumerate(layers):
+        if isinstance(layer, SC2Env | gym.wrappers.NormalizeReward):
+            depth = max(depth, min(at + 1, len(layers) - 1))
+    if all(isinstance(layer, _KEEP_REWARDS) for layer in layers[:depth]):
+        return env
+    return _Scored(env, layers[depth])
+
+
+class _Scored(gym.Wrapper[Any, Any, Any, Any]):
+    def __init__(self, env: gym.Env[Any, Any], own: gym.Env[Any, Any]) -> None:
+        super().__init__(env)
+        # A wrapper in between would hide the attributes of `own` from the one around it.
+        self._own_step, own.step = own.step, self._tallied  # type: ignore[method-assign]
+        self._earned = 0.0
+
+    def _tallied(self, action: Any) -> Any:
+        step = self._own_step(action)
+        self._earned += float(step[1])
+        return step
 
     def step(self, action: Any) -> Step:
+        self._earned = 0.0
         observation, reward, terminated, truncated, info = self.env.step(action)
-        score = self.unwrapped.score()  # type: ignore[attr-defined]
-        earned, self._reported = score - self._reported, score
-        return observation, reward, terminated, truncated, info | {OWN_REWARD: earned}
+        return observation, reward, terminated, truncated, info | {OWN_REWARD: self._earned}
+
+
+class Batch(gym.vector.SyncVectorEnv):
+    """Gymnasium's, but an entry of `info` may differ from game to game in its type or shape."""
+
+    def _add_info(self, infos: dict[str, Any], info: dict[str, Any], game: int) -> dict[str, Any]:
+        for key, value in info.items():
+            try:
+                super()._add_info(infos, {key: value}, game)
+            except (AttributeError, OverflowError, TypeError, ValueError):
+                earlier = infos.get(key)
+                rows = earlier if isinstance(earlier, np.ndarray) else [None] * self.num_envs
+                infos[key] = np.fromiter(rows, object)
+                infos[key][game] = value
+                infos.setdefault(f"_{key}", np.zeros(self.num_envs, bool))[game] = True
+        return infos
 
 
 class OnlyGame(gym.Env[Any, Any]):

@@ -1,16 +1,19 @@
 """Reads and writes options as YAML."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from sc2agents.files import decoded, write_atomically
+from sc2agents.options import GROUPED, MaybeThousands
 from sc2agents.runs import migrations
 from sc2gym.errors import UsageError
 
 FORMAT = migrations.newest(migrations.CONFIG)
 MAX_BYTES = 2**16
+_TAG = "tag:yaml.org,2002:"
 
 
 class _Loader(yaml.SafeLoader):
@@ -32,11 +35,33 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-# YAML 1.1 reads 010 as 8 and 1:30 as 90. Whole numbers here are decimal.
-_Loader.add_constructor(
-    "tag:yaml.org,2002:int",
-    lambda _, node: int(text) if (text := str(node.value)).lstrip("+-").isdigit() else text,
-)
+class _Dumper(yaml.SafeDumper):
+    """Quotes the text that `_Loader` would take for something else."""
+
+
+def _whole(loader: _Loader, node: yaml.Node) -> int | str:
+    """YAML 1.1 reads 010 as 8 and 1:30 as 90. Numbers here are decimal."""
+    text = str(node.value)
+    return int(text) if re.fullmatch(r"[-+]?\d+(_\d+)*", text) else text
+
+
+def _fraction(loader: _Loader, node: Any) -> float | str:
+    if ":" in node.value:
+        return str(node.value)
+    number = loader.construct_yaml_float(node)
+    return MaybeThousands(number) if GROUPED.fullmatch(node.value) else number
+
+
+_Loader.add_constructor(_TAG + "int", _whole)
+_Loader.add_constructor(_TAG + "float", _fraction)
+# What Python users write, and YAML 1.1 leaves as text: 09, 1e-3, -.5 and None.
+for _kind, _pattern in {
+    "int": r"[-+]?\d+$",
+    "float": r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$",
+    "null": "None$",
+}.items():
+    for _side in (_Loader, _Dumper):
+        _side.add_implicit_resolver(_TAG + _kind, re.compile(_pattern, re.ASCII), None)  # type: ignore[no-untyped-call]
 
 
 def parse(text: str, origin: str) -> Any:
@@ -65,7 +90,8 @@ def read_options(path: Path) -> dict[str, Any]:
 
 
 def as_yaml(options: dict[str, Any]) -> str:
-    return yaml.safe_dump({"format": FORMAT} | options, sort_keys=False, default_flow_style=None)
+    options = {"format": FORMAT} | options
+    return yaml.dump(options, Dumper=_Dumper, sort_keys=False, default_flow_style=None)
 
 
 def write_options(path: Path, options: dict[str, Any]) -> None:

@@ -169,6 +169,24 @@ def test_a_large_file_or_one_that_would_swell_is_refused_unread(file_of, tmp_pat
     assert peak < 2**25
 
 
+def test_a_sound_replay_that_cannot_be_shown_is_not_called_damaged(file_of, monkeypatch):
+    path, entry = file_of("e73026"), mpyq.MPQArchive.get_hash_table_entry
+
+    def anonymised(mpq, name):
+        return None if name in ("replay.details", "replay.tracker.events") else entry(mpq, name)
+
+    newest = archive._protocol(archive._builds()[-1]) | {"decode_replay_details": None}
+    for owner, changes, message in (
+        (mpyq.MPQArchive, {"get_hash_table_entry": anonymised}, "anonymised"),
+        (archive, {"_FIRST_MINIGAME_BUILD": 10**6}, "which came with 3.16"),
+        (archive, {"_builds": lambda: [1], "_protocol": lambda _: newest}, "-U s2protocol"),
+    ):
+        with monkeypatch.context() as patch, pytest.raises(UsageError, match=message):
+            for name, value in changes.items():
+                patch.setattr(owner, name, value)
+            Replay(path)
+
+
 def born(loop, index, name, owner, x, y, event="UnitBorn"):
     fields = {"m_unitTagIndex": index, "m_unitTagRecycle": 1, "m_unitTypeName": name.encode()}
     return loop, event, fields | {"m_controlPlayerId": owner, "m_x": x, "m_y": y}

@@ -47,6 +47,10 @@ def test_a_config_as_people_save_it_reads_like_a_clean_one(tmp_path, data):
         ("games: yes\n", "not a yes-or-no option"),
         ("steps: lots\n", "200k"),
         ("steps: 0.5\n", "steps cannot be 0.5"),
+        ("steps: 200.000\n", "ambiguous. Write 200 or 200000"),
+        ("steps: '200.000'\n", "ambiguous"),
+        ("eval_every: 10.000\n", "ambiguous"),
+        ("games: 1.000\n", "ambiguous"),
         ("algo: [a2c]\n", "Unknown algorithm"),
     ],
     ids=lambda value: value[:20],
@@ -55,6 +59,19 @@ def test_a_wrong_config_names_the_cause(tmp_path, text, message):
     (tmp_path / "run.yaml").write_text(text)
     with pytest.raises(UsageError, match=message):
         Config.of(read_options(tmp_path / "run.yaml"))
+
+
+def test_an_environments_options_are_numbers_unless_quoted(tmp_path):
+    path = tmp_path / "run.yaml"
+    text = "{a: 1e-1, b: -.5, c: 1_000, d: 09, e: 9.000, f: None, g: '1e-1', h: '1:30', i: 1E3}"
+    path.write_text(f"max_grad_norm: 2.000\nenv_options: {text}")
+    wanted = dict(
+        zip("abcdefghi", [0.1, -0.5, 1000, 9, 9, None, "1e-1", "1:30", 1000], strict=True)
+    )
+    for _ in range(2):
+        flat = Config.of(read_options(path)).flat()
+        assert (flat["env_options"], flat["max_grad_norm"]) == (wanted, 2)
+        write_options(path, flat)
 
 
 def test_a_resolved_config_survives_its_file(tmp_path):

@@ -16,6 +16,8 @@ import s2protocol
 from sc2gym.errors import UsageError
 
 MAX_BYTES = 2**24  # of the file, and of each part unpacked. The longest game needs under half.
+_FIRST_MINIGAME_BUILD = 55505  # 3.16.0
+_TRACKER = "replay.tracker.events"
 _PROTOCOLS = Path(s2protocol.__file__).with_name("versions")
 _DECOMPRESSORS: dict[int, Any] = {2: zlib.decompressobj, 16: bz2.BZ2Decompressor}
 
@@ -33,6 +35,7 @@ class Archive:
         except OSError as error:
             raise UsageError(f"Cannot read the replay {self.path}: {error.strerror}.") from None
         self._check_size(len(data))
+        self._is_new = False  # whether s2protocol may not know its format
         with self.reading():
             self._mpq = mpyq.MPQArchive(io.BytesIO(data), listfile=False)
             # Every build's protocol reads every header.
@@ -42,12 +45,29 @@ class Archive:
             version = header["m_version"]
             self.version = "{m_major:d}.{m_minor:d}.{m_revision:d}.{m_build:d}".format(**version)
             self.loops = int(header["m_elapsedGameLoops"])
+            self._check_origin(version["m_baseBuild"])
+            details = self._unpack("replay.details")
+            self._streams = {k: self._unpack(f"replay.{k}.events") for k in ("tracker", "game")}
             # A build that changed nothing in the format has no protocol of its own.
             self._protocol = _protocol(max(b for b in _builds() if b <= version["m_baseBuild"]))
-            details = self._protocol["decode_replay_details"](self._unpack("replay.details"))
-            self.map_file: str = details["m_mapFileName"].decode(errors="replace")
-            self.title: str = details["m_title"].decode(errors="replace")
-            self._streams = {k: self._unpack(f"replay.{k}.events") for k in ("tracker", "game")}
+            self._is_new = version["m_baseBuild"] > _builds()[-1]
+            facts = self._protocol["decode_replay_details"](details)
+            self.map_file: str = facts["m_mapFileName"].decode(errors="replace")
+            self.title: str = facts["m_title"].decode(errors="replace")
+
+    def _check_origin(self, build: int) -> None:
+        """Refuse a sound replay that lacks the tracker events, which tell of its units."""
+        has = self._mpq.get_hash_table_entry
+        if has("replay.details.backup") and not (has("replay.details") or has(_TRACKER)):
+            raise UsageError(
+                f"{self.path} is anonymised, like those of Blizzard's replay packs, and so has no "
+                "record of its units. Only a minigame's replay, as the game saved it, can be shown."
+            )
+        if build < _FIRST_MINIGAME_BUILD:
+            raise UsageError(
+                f"{self.path} is from StarCraft II {self.version}, and only the minigames, which "
+                "came with 3.16, can be shown."
+            )
 
     def events(self, stream: str) -> Iterator[tuple[int, str, Event]]:
         """The "tracker" or "game" events, each with its loop and a name such as "UnitBorn"."""
@@ -62,6 +82,11 @@ class Archive:
         except UsageError:
             raise
         except Exception as error:  # a damaged file can fail in any way
+            if self._is_new:
+                raise UsageError(
+                    f"{self.path} is from StarCraft II {self.version}, and the installed "
+                    f"s2protocol knows builds up to {_builds()[-1]}. Try: pip install -U s2protocol"
+                ) from error
             raise UsageError(
                 f"{self.path} is damaged, or is not a StarCraft II replay ({error!r:.80}). "
                 "Copy it again."

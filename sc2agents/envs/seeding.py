@@ -33,8 +33,9 @@ class Seeded(gym.vector.VectorWrapper):
         self._before: States | None = before
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
-        if isinstance(seed, int):
-            seed_globals(seed)
+        seeds = seed if isinstance(seed, list | tuple) else [seed]
+        if (first := next((each for each in seeds if each is not None), None)) is not None:
+            seed_globals(first)
         return self.env.reset(seed=seed, options=options)
 
     def close(self, **arguments: Any) -> None:

@@ -56,7 +56,7 @@ def test_info_may_hold_anything():
 class Unseeded(Counter):
     def __init__(self):
         super().__init__()
-        self.bonus = random.random()
+        self.bonus, self.action_space = random.random(), gym.spaces.Discrete(2)
 
     def step(self, action):
         self.reward = self.bonus + np.random.rand() + random.random() + self.action_space.sample()
@@ -66,10 +66,11 @@ class Unseeded(Counter):
 def test_a_seed_reaches_the_global_generators_and_they_are_given_back(tmp_path):
     def weights(name, **options):
         random.random(), np.random.rand()
-        before = random.getstate()
         options |= {"steps": 96, "games": 2, "unroll": 8, "eval_episodes": 2, **QUIET}
         agent = sc2agents.train(Unseeded, "a2c", out=tmp_path / name, **options)
-        assert random.getstate() == before
         return agent.network.state_dict()
 
     torch.testing.assert_close(weights("a"), weights("b", eval_every=32), rtol=0, atol=0)
+    before = random.getstate()
+    sc2agents.evaluate("random", 2, env=Unseeded)
+    assert random.getstate() == before

@@ -24,7 +24,7 @@ def main(folder):
         replay = Replay(path)
         slowest = max(slowest, (time.process_time() - began, len(replay.episodes)))
         for episode in replay.episodes[:EPISODES]:
-            reconstruction = Reconstruction(episode, list(inputs_of(replay.archive, episode)))
+            reconstruction = Reconstruction(episode, inputs_of(replay.archive, episode))
             for _ in reconstruction.scenes():
                 pass
             errors[replay.map_name] += reconstruction.errors

@@ -88,9 +88,10 @@ Scores = dict[str, dict[str, float]]  # by map, and then by agent
 
 def score(maps: list[str], episodes: int) -> Scores:
     """On whichever simulator was imported. The economies' scores vary little, and take long."""
+    from sc2agents.pretrained import NAMES
+
     import sc2agents
     from sc2agents.machine import devices
-    from sc2agents.pretrained import NAMES
 
     def mean(agent: str, name: str) -> float:
         count = max(episodes // 10, 1) if name in ECONOMIES else episodes

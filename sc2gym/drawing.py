@@ -76,10 +76,13 @@ def minimap(scene: Scene, size: int, line: int = 1) -> Image.Image:
     return image
 
 
-def caption_for(scene: Scene, backend: str, score: float | None) -> tuple[str, str]:
+def caption_for(
+    scene: Scene, backend: str, score: float | None, is_waiting: bool = False
+) -> tuple[str, str]:
     """The game's clock, and the score with whose it is."""
     minutes, seconds = divmod(scene.game_loop // spec.LOOPS_PER_SECOND, 60)
-    return f"{minutes}:{seconds:02}", backend if score is None else f"score {score:g} ({backend})"
+    clock = f"{minutes}:{seconds:02}{' waiting' * is_waiting}"
+    return clock, backend if score is None else f"score {score:g} ({backend})"
 
 
 @functools.cache

@@ -1,7 +1,8 @@
 """The Gymnasium environments: one game, or a native batch of them."""
 
+import contextlib
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -14,7 +15,7 @@ from sc2gym.adapters import Observation, checked_actions, function_call
 from sc2gym.batch import Array, Scene
 from sc2gym.drawing import SIZE, caption_for, draw
 from sc2gym.errors import UsageError, check_choice, check_integer
-from sc2gym.games import Games, Unit
+from sc2gym.games import Games, Glimpse, Unit
 from sc2gym.window import Window
 
 _RENDER_MODES = ["rgb_array", "human"]
@@ -42,14 +43,16 @@ class _GameAccess:
         fps = max(1, round(1.4 * spec.LOOPS_PER_SECOND / self.settings.step_mul))
         self.metadata = self.metadata | {"render_fps": fps}
         self._window = Window(f"{self.settings.map_name} ({self.backend})", fps)
+        if render_mode == "human":
+            self._games.onlookers.append(self._show)
 
     def _checked(self, game: int) -> int:
         return check_integer("game", game, 0, self._games.count - 1)
 
-    def _show(self) -> None:
+    def _show(self, glimpse: Glimpse | None = None) -> None:
         """Of a batch, the window shows the first game."""
         if self.render_mode == "human":
-            self._window.show(lambda size: self.picture(0, size))
+            self._window.show(lambda size: self.picture(0, size, glimpse))
 
     @property
     def backend(self) -> str:
@@ -84,10 +87,20 @@ class _GameAccess:
         """The map's own score so far in this episode."""
         return float(self._games.scores[self._checked(game)])
 
-    def picture(self, game: int = 0, size: int = SIZE) -> Array:
+    def picture(self, game: int = 0, size: int = SIZE, glimpse: Glimpse | None = None) -> Array:
         """The game in RGB, whatever the render mode."""
-        scene = self.scene(game)
-        return draw(scene, size, caption_for(scene, self.backend, self.score(game)))
+        scene = glimpse.scene if glimpse else self.scene(game)
+        score = glimpse.score if glimpse else self.score(game)
+        return draw(scene, size, caption_for(scene, self.backend, score, glimpse is not None))
+
+    @contextlib.contextmanager
+    def watching(self, onlooker: Callable[[Glimpse], None]) -> Iterator[None]:
+        """Show `onlooker` the first game at each step inside a wait. The game plays the same."""
+        self._games.onlookers.append(onlooker)
+        try:
+            yield
+        finally:
+            self._games.onlookers.remove(onlooker)
 
 
 class SC2Env(_GameAccess, gym.Env[Observation, Any]):

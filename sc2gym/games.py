@@ -3,7 +3,7 @@
 import dataclasses
 import secrets
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ import psutil
 
 from sc2gym import spec
 from sc2gym.adapters import FullView, MoveView, Observation, View, calls_of
-from sc2gym.batch import MAX_GAMES, Array, Batch, Observations, Outcomes, Settings
+from sc2gym.batch import MAX_GAMES, Array, Batch, Observations, Outcomes, Scene, Settings
 from sc2gym.errors import UsageError, check_choice, check_integer, unknown
 from sc2gym.spec import Column, UnitColumn
 
@@ -31,6 +31,14 @@ class Unit(NamedTuple):
     y: float
     hp: float
     selected: bool
+
+
+class Glimpse(NamedTuple):
+    """The first game in the middle of a wait, which its player does not see."""
+
+    scene: Scene
+    player: Array  # [len(spec.Player)]
+    score: float  # so far in the episode
 
 
 def check_memory(needed: int, what: str, remedy: str) -> None:
@@ -101,6 +109,7 @@ class Games:
         self._steps = np.zeros(self.count, np.int64)
         self._unavailable = np.zeros(self.count, np.int64)
         self._unpaid = np.zeros(self.count)  # earned while a view selected the army
+        self.onlookers: list[Callable[[Glimpse], None]] = []
 
     def reset(
         self, mask: Array, seeds: Sequence[int | None], options: Mapping[str, Any] | None = None
@@ -149,9 +158,32 @@ class Games:
         if unavailable.any():
             calls = calls.copy()
             calls[unavailable, : spec.WAIT] = 0  # no_op, which waits all the same
+        if self.onlookers and mask[0] and self.settings.waits:
+            self._run_in_sight(mask, calls)
+        else:
+            self._run(mask, calls)
+        return unavailable
+
+    def _run(self, mask: Array, calls: Array) -> None:
         self.batch.step(mask, calls, self._writable(), self._outcomes)
         self._unwritten &= ~mask | self._outcomes.fault
-        return unavailable
+
+    def _run_in_sight(self, mask: Array, calls: Array) -> None:
+        """The first game's wait is played as its call and then no_ops, which comes to the same."""
+        steps, calls, outcomes = spec.WAITS[calls[0, spec.WAIT]], calls.copy(), self._outcomes
+        calls[0, spec.WAIT] = 0
+        self._run(mask, calls)
+        rejection = outcomes.rejection[0]
+        for _ in range(steps - 1):
+            if outcomes.terminated[0] or outcomes.truncated[0] or outcomes.fault[0]:
+                break
+            earned, player = outcomes.reward[0], self._seen.player[0].copy()
+            glimpse = Glimpse(self.batch.scene(0), player, float(self.scores[0] + earned))
+            for onlooker in self.onlookers:
+                onlooker(glimpse)
+            self._run(self._rows == 0, np.zeros_like(calls))
+            outcomes.reward[0] += earned
+        outcomes.rejection[0] = rejection
 
     def observe(self, games: Array | None = None) -> Observation:
         """What all the games show, or those of some indices, in arrays that are the caller's own.

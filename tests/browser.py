@@ -19,15 +19,17 @@ def browser():
 @pytest.fixture
 def open_page(browser):
     """Returns a page showing a file. The test fails on any error or request for another file."""
-    page, troubles = browser.new_page(), []
-    page.on("pageerror", troubles.append)
-    page.on("console", lambda message: message.type == "error" and troubles.append(message.text))
-    page.on("request", lambda request: request.is_navigation_request() or troubles.append(request))
+    pages, troubles = [], []
 
-    def show(path, fragment=""):
+    def show(path, fragment="", **device):
+        pages.append(page := browser.new_page(**device))
+        page.on("pageerror", troubles.append)
+        page.on("console", lambda line: line.type == "error" and troubles.append(line.text))
+        page.on("request", lambda asked: asked.is_navigation_request() or troubles.append(asked))
         page.goto(path.as_uri() + fragment)
         return page
 
     yield show
-    page.close()
+    for page in pages:
+        page.close()
     assert not troubles

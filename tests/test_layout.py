@@ -58,11 +58,16 @@ def imports_of(path):
 
 
 def test_imports_run_one_way():
+    """The upgrades of stored formats need only `files`, so any reader may call them."""
     wrong = []
     for path in SOURCES:
         own = ".".join(path.relative_to(ROOT).with_suffix("").parts[:2])
         if not own.endswith("__init__"):
-            parts = {".".join(name.split(".")[:2]) for name in imports_of(path)} & set(RANKS)
+            parts = {
+                ".".join(name.split(".")[:2])
+                for name in imports_of(path)
+                if "migrations" not in name
+            } & set(RANKS)
             wrong += [(own, other) for other in parts - {own} if RANKS[other] >= RANKS[own]]
     assert not wrong
 

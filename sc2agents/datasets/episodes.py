@@ -5,6 +5,7 @@ Arrays are written and read a row at a time, so neither side needs a whole episo
 
 import contextlib
 import dataclasses
+import json
 import math
 import shutil
 import tempfile
@@ -18,12 +19,14 @@ import pydantic
 from numpy.lib import format as npy
 from pydantic import JsonValue
 
-from sc2agents.files import check_format, replacing
+from sc2agents.files import replacing
+from sc2agents.runs import migrations
 from sc2gym import spec
 from sc2gym.batch import Array, Scene
 from sc2gym.errors import UsageError
+from sc2gym.games import Glimpse
 
-FORMAT = 1
+FORMAT = migrations.newest(migrations.EPISODE)
 KIND = "sc2agents episode"
 MAX_STEPS = 100_000
 MAX_BYTES = 2**31  # of a whole file, unpacked
@@ -33,14 +36,15 @@ _MAX_ARRAYS = 512
 _BLOCK_BYTES = 2**16
 _ONE_NUMBER_A_STEP = ("rewards", "terminated", "truncated", "log_probs", "values")
 _SCENE_ROWS = {
-    "scene/units": (len(spec.UnitColumn),),
-    "scene/tags": (),
-    "scene/unit_counts": (),
-    "scene/camera": (2,),
-    "scene/game_loop": (),
+    "units": (len(spec.UnitColumn),),
+    "tags": (),
+    "unit_counts": (),
+    "camera": (2,),
+    "game_loop": (),
 }
+_WAIT_ROWS = _SCENE_ROWS | {"player": (len(spec.Player),), "scores": (), "steps": ()}
 _ACTION_SHAPES: dict[str, list[tuple[int, ...]]] = {
-    "function": [(len(spec.Column),)],
+    "function": [(len(spec.Column),), (len(spec.Column) + 1,)],
     "pixel": [()],
     "point": [(2,), (3,)],
 }
@@ -55,6 +59,7 @@ class Part:
     path: KeyPath  # where it lies in a nested observation; () if it is the whole
     layout: Literal["", "NCHW", "NHWC"] = ""  # of feature layers
     layers: tuple[spec.Layer, ...] = ()
+    columns: tuple[str, ...] = ()  # of a list of units or objects
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,8 +79,12 @@ class Meta:
     observations: dict[str, Part]  # by the name of its array
     action_form: Literal["function", "pixel", "point", "other"]
     functions: tuple[str, ...]  # what the policy's "function" head picks from
+    unit_names: dict[int, str]  # of the types that the user registered
     version: str
     origin: tuple[int, int] | None = None  # the --seed and the episode that `seed` stands for
+
+
+_META = pydantic.TypeAdapter(Meta)
 
 
 class _Layout(NamedTuple):
@@ -122,16 +131,22 @@ class EpisodeWriter:
             ) from None
         self._layouts[name] = _Layout((shape[0] + len(rows), *shape[1:]), dtype)
 
-    def add_scene(self, scene: Scene) -> None:
-        self.extend("scene/units", scene.units)
-        self.extend("scene/tags", scene.tags)
-        self.add("scene/unit_counts", np.int32(len(scene.units)))
-        self.add("scene/visibility", scene.visibility)
-        self.add("scene/camera", np.array(scene.camera, np.float32))
-        self.add("scene/game_loop", np.int32(scene.game_loop))
+    def add_scene(self, scene: Scene, folder: str = "scene") -> None:
+        self.extend(f"{folder}/units", scene.units)
+        self.extend(f"{folder}/tags", scene.tags)
+        self.add(f"{folder}/unit_counts", np.int32(len(scene.units)))
+        self.add(f"{folder}/visibility", scene.visibility)
+        self.add(f"{folder}/camera", np.array(scene.camera, np.float32))
+        self.add(f"{folder}/game_loop", np.int32(scene.game_loop))
+
+    def add_glimpse(self, step: int, glimpse: Glimpse) -> None:
+        self.add_scene(glimpse.scene, "waits")
+        self.add("waits/steps", np.int32(step))
+        self.add("waits/player", glimpse.player)
+        self.add("waits/scores", glimpse.score)
 
     def save(self, path: Path, meta: Meta) -> None:
-        facts = pydantic.TypeAdapter(Meta).dump_json(meta).decode()
+        facts = _META.dump_json(meta).decode()
         with (
             replacing(path) as partial,
             zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive,
@@ -172,8 +187,12 @@ class Episode:
                     self._layouts[entry.filename.removesuffix(".npy")] = _read_layout(member)
             if self["kind"].item() != KIND:
                 raise ValueError("it is another kind of file")
-            check_format(self["format"].item(), FORMAT, self.path)
-            self.meta = pydantic.TypeAdapter(Meta).validate_json(self["meta"].item())
+            shapes = {name: layout.shape for name, layout in self._layouts.items()}
+            stored = {"meta": json.loads(self["meta"].item()), "shapes": shapes}
+            stored = migrations.upgraded(
+                stored, self["format"].item(), migrations.EPISODE, self.path
+            )
+            self.meta = _META.validate_python(stored["meta"])
             self.steps = self.shape("rewards")[0]
             self._check_shapes()
 
@@ -185,7 +204,7 @@ class Episode:
         with self._archive() as archive, archive.open(f"{name}.npy") as member:
             return npy.read_array(member, allow_pickle=False)
 
-    def names(self, folder: str = "") -> list[str]:
+    def names(self, folder: str | tuple[str, ...] = "") -> list[str]:
         """The arrays in the file, or in one of its folders, such as "probs/"."""
         return [name for name in self._layouts if name.startswith(folder)]
 
@@ -204,6 +223,12 @@ class Episode:
             return False
         return bool(self["scene/game_loop"][-1] < minigame.loops)
 
+    @property
+    def waited(self) -> Array:
+        """[T]: how many of the scenes in "waits/" come within each step."""
+        steps = self["waits/steps"] if "waits/steps" in self else np.zeros(0, int)
+        return np.bincount(steps, minlength=self.steps)
+
     def observations(self) -> Any:
         """All T + 1, nested as a vector environment nests a batch."""
         return _nest({part.path: self[name] for name, part in self.meta.observations.items()})
@@ -214,12 +239,14 @@ class Episode:
         for part in self._blocks(name, (min(block, rows - at) for at in range(0, rows, block))):
             yield from part
 
-    def scenes(self) -> Iterator[Scene]:
-        """The T + 1 scenes of an episode that has "scene/units"."""
+    def scenes(self, folder: str = "scene") -> Iterator[Scene]:
+        """A minigame's T + 1 scenes, or with "waits" those between them."""
+        if f"{folder}/units" not in self:
+            return
         for units, tags, visibility, camera, loop in zip(
-            self._blocks("scene/units", map(int, self.rows("scene/unit_counts"))),
-            self._blocks("scene/tags", map(int, self.rows("scene/unit_counts"))),
-            *(self.rows(f"scene/{name}") for name in ("visibility", "camera", "game_loop")),
+            self._blocks(f"{folder}/units", map(int, self.rows(f"{folder}/unit_counts"))),
+            self._blocks(f"{folder}/tags", map(int, self.rows(f"{folder}/unit_counts"))),
+            *(self.rows(f"{folder}/{name}") for name in ("visibility", "camera", "game_loop")),
             strict=True,
         ):
             if not ((np.abs(units) <= 1e6).all() and (np.abs(camera) <= 1e6).all()):
@@ -237,15 +264,15 @@ class Episode:
         if not 1 <= self.steps <= MAX_STEPS:
             raise ValueError(f"it has {self.steps:,} steps")
         required = ["actions", "terminated", "truncated", *self.meta.observations]
-        units = 0
-        if self.names("scene/"):
-            required += [*_SCENE_ROWS, "scene/visibility"]
-            counts = self["scene/unit_counts"]
-            units = int(counts.sum())
-            if counts.dtype.kind != "i" or not ((counts >= 0) & (counts <= MAX_UNITS)).all():
-                raise ValueError("a count of units is out of range")
-            if len(size := self.shape("scene/visibility")) != 3 or 0 in size:
-                raise ValueError("scene/visibility is not a map")
+        shapes: dict[str, tuple[int, ...]] = dict.fromkeys(_ONE_NUMBER_A_STEP, (self.steps,))
+        if self.names(("scene/", "waits/")):
+            shapes |= self._scene_shapes("scene", _SCENE_ROWS, self.steps + 1)
+        if self.names("waits/"):
+            steps = self["waits/steps"]
+            if not ((steps >= 0) & (steps < self.steps)).all() or steps.dtype.kind != "i":
+                raise ValueError("a wait belongs to no step")
+            shapes |= self._scene_shapes("waits", _WAIT_ROWS, len(steps))
+        required += [name for name in shapes if "/" in name]
         if missing := [name for name in required if name not in self]:
             raise ValueError(f"it has no {missing[0]}")
         shape, dtype = self._layouts["actions"]
@@ -253,15 +280,25 @@ class Episode:
             dtype.kind not in "iu" or shape[1:] not in _ACTION_SHAPES[form]
         ):
             raise ValueError("its actions are not the game's")
-        row_shapes = _SCENE_ROWS | dict.fromkeys(_ONE_NUMBER_A_STEP, ())
         for name, (shape, dtype) in self._layouts.items():
             if name in ("kind", "format", "meta"):
                 continue
-            rows = self.steps + name.startswith(("observations", "scene/"))
-            rows = units if name in ("scene/units", "scene/tags") else rows
-            kinds = "S" if name == "rejections" else "biuf"
-            if shape != (rows, *row_shapes.get(name, shape[1:])) or dtype.kind not in kinds:
+            wanted = shapes.get(name, (self.steps + name.startswith("observations"), *shape[1:]))
+            if shape != wanted or dtype.kind not in ("S" if name == "rejections" else "biuf"):
                 raise ValueError(f"{name} has the wrong shape or type")
+
+    def _scene_shapes(
+        self, folder: str, rows: dict[str, tuple[int, ...]], scenes: int
+    ) -> dict[str, tuple[int, ...]]:
+        counts, size = self[f"{folder}/unit_counts"], self.shape("scene/visibility")[1:]
+        if counts.dtype.kind != "i" or not ((counts >= 0) & (counts <= MAX_UNITS)).all():
+            raise ValueError("a count of units is out of range")
+        if len(size) != 2 or 0 in size:
+            raise ValueError("scene/visibility is not a map")
+        return {
+            f"{folder}/{name}": (int(counts.sum()) if name in ("units", "tags") else scenes, *row)
+            for name, row in (rows | {"visibility": size}).items()
+        }
 
     @contextlib.contextmanager
     def _archive(self) -> Iterator[zipfile.ZipFile]:

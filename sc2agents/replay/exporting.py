@@ -61,7 +61,7 @@ def export(
         raise UsageError("A page holds the whole episode. Leave out start and stop.")
 
     with _opened(episode, index) as (path, footage):
-        steps = len(footage.rewards)
+        steps = len(footage.starts) - 1
         start = check_integer("start", start, 0, steps)
         stop = steps if stop is None else check_integer("stop", stop, start, 2**63 - 2)
         if suffix != ".html" and not footage.map_name:

@@ -19,22 +19,27 @@ class Overview:
         self._arena = ARENAS.get(map_name)
         self._known: Array | None = None  # [y, x] bool: ground that was ever seen
         self._camera = (0.0, 0.0)
+        self._extent = np.array([np.inf, np.inf, -np.inf, -np.inf])  # of the units, as an arena
         self._has_camera_moved = False
-        self._trails: dict[int, list[tuple[int, float, float]]] = {}  # (step, x, y), by tag
+        self._trails: dict[int, list[tuple[int, float, float]]] = {}  # (moment, x, y), by tag
         self._points = 0
 
-    def add(self, step: int, scene: Scene) -> None:
+    def add(self, moment: int, scene: Scene) -> None:
         if self._known is None:
             self._known, self._camera = scene.visibility > 0, scene.camera
         self._known |= scene.visibility > 0
         self._has_camera_moved |= scene.camera != self._camera
+        centres = scene.units[:, [UnitColumn.X, UnitColumn.Y]]
+        radii = scene.units[:, [UnitColumn.RADIUS]]
+        self._extent[:2] = np.vstack([self._extent[:2], centres - radii]).min(0)
+        self._extent[2:] = np.vstack([self._extent[2:], centres + radii]).max(0)
         if self._points < _MOST_TRAIL_POINTS:
             is_own = scene.units[:, UnitColumn.OWNER] == spec.Owner.SELF
             places = scene.units[is_own][:, [UnitColumn.X, UnitColumn.Y]].tolist()
             for tag, (x, y) in zip(scene.tags[is_own].tolist(), places, strict=True):
                 trail = self._trails.setdefault(tag, [])
                 if not trail or math.dist(trail[-1][1:], (x, y)) > _TRAIL_SPACING:
-                    trail.append((step, round(x, 1), round(y, 1)))
+                    trail.append((moment, round(x, 1), round(y, 1)))
                     self._points += 1
 
     def facts(self) -> Note:
@@ -47,6 +52,10 @@ class Overview:
         return {
             "map": self._known.shape,
             "arena": [left, bottom, right, top],
+            "extent": [
+                *np.minimum(self._extent[:2], (left, bottom)).tolist(),
+                *np.maximum(self._extent[2:], (right, top)).tolist(),
+            ],
             "isWide": is_wide,  # so that the camera cannot show it all
             "trails": list(self._trails.values()) if is_wide else [],
         }

@@ -13,7 +13,7 @@ import numpy as np
 from tqdm import tqdm
 
 from sc2agents.agents import Agent, Player, TrainedAgent
-from sc2agents.datasets.episodes import MAX_STEPS, EpisodeWriter, Meta, Part
+from sc2agents.datasets.episodes import MAX_STEPS, EpisodeWriter, KeyPath, Meta, Part
 from sc2agents.envs.environments import EnvFunction, VectorEnv, backend_of, game_settings, innermost
 from sc2agents.envs.forms import Form
 from sc2agents.envs.spaces import leaves_of
@@ -24,7 +24,16 @@ from sc2agents.files import writing
 from sc2agents.replay import thoughts
 from sc2agents.runners.collector import faults_in
 from sc2gym.errors import UsageError, check_integer
-from sc2gym.spaces import FeatureLayers, FunctionCalls, ObjectList, Pixel, Point
+from sc2gym.spaces import (
+    FeatureLayers,
+    FunctionCalls,
+    ObjectColumn,
+    ObjectList,
+    Pixel,
+    Point,
+    UnitList,
+)
+from sc2gym.spec import UnitColumn
 from sc2gym.version import VERSION
 
 _ACTION_FORMS: dict[type, Any] = {FunctionCalls: "function", Pixel: "pixel", Point: "point"}
@@ -79,11 +88,7 @@ def describe(agent: Agent, envs: VectorEnv, greedy: bool) -> Meta:
     settings, source = game_settings(envs), agent.source()
     is_scripted = agent.name == "scripted" and not isinstance(agent, TrainedAgent)
     parts = {
-        "/".join(["observations", *map(str, path)]): (
-            Part(path, space.layout, space.layers)  # type: ignore[arg-type]
-            if isinstance(space, FeatureLayers)
-            else Part(path)
-        )
+        "/".join(["observations", *map(str, path)]): _part(path, space)
         for path, space in (*leaves_of(envs.single_observation_space, ()), *_layers_behind(envs))
     }
     return Meta(
@@ -100,8 +105,16 @@ def describe(agent: Agent, envs: VectorEnv, greedy: bool) -> Meta:
         observations=parts,
         action_form=_ACTION_FORMS.get(type(envs.single_action_space), "other"),
         functions=agent.network.interface.functions if isinstance(agent, TrainedAgent) else (),
+        unit_names={},
         version=VERSION,
     )
+
+
+def _part(path: KeyPath, space: gym.Space[Any]) -> Part:
+    if isinstance(space, FeatureLayers):
+        return Part(path, space.layout, space.layers)  # type: ignore[arg-type]
+    columns = [*UnitColumn, *ObjectColumn][: space.columns] if isinstance(space, UnitList) else []
+    return Part(path, columns=tuple(column.name.lower() for column in columns))
 
 
 def _layers_behind(envs: VectorEnv) -> list[tuple[tuple[str], FeatureLayers]]:
@@ -145,11 +158,13 @@ def _play(agent: Agent, envs: VectorEnv, meta: Meta, writer: EpisodeWriter) -> b
     agent.reset()
     observations, info = envs.reset(seed=meta.seed)
     add_state(observations)
-    for _ in range(MAX_STEPS):
+    for step in range(MAX_STEPS):
         mask = agent.mask_for(envs, info)
         actions, rows = thoughts.act(agent, observations, space, meta.greedy, mask)
         writer.add("actions", form.flat(actions)[0])
-        observations, rewards, terminated, truncated, info = envs.step(actions)
+        onlooker = functools.partial(writer.add_glimpse, step)
+        with game.watching(onlooker) if game else contextlib.nullcontext():
+            observations, rewards, terminated, truncated, info = envs.step(actions)
         if faults_in(info, 1)[0]:
             return False
         reward = own_rewards(info, rewards)[0]

@@ -1,10 +1,11 @@
 """Says what a reward was for, from the scenes before and after it."""
 
 import collections
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from sc2agents.replay.footage import Footage
 from sc2gym import spec
 from sc2gym.batch import Scene
 from sc2gym.spec import UnitColumn
@@ -22,16 +23,17 @@ _ONE_POINT_EACH = {
 }
 
 
-def cause_of(reward: float, map_name: str, before: Scene, after: Scene) -> str:
+def cause_of(reward: float, footage: Footage, before: Scene, after: Scene) -> str:
     """It is empty if nothing scored. A kill and a loss that cancel out are still told."""
+    map_name, names = footage.map_name, footage.names
     if map_name in _ONE_POINT_EACH:
         thing, verb = _ONE_POINT_EACH[map_name]
         return f"{_many(reward, thing)} {verb}" if reward else ""
     if map_name == "CollectMineralsAndGas":
         return "minerals or gas delivered" if reward else ""
-    gone = _only_in(before, after)
+    gone = _only_in(before, after, names)
     if map_name not in POINTS_FOR_A_DEATH:  # a user's own map, whose rules we cannot read
-        return _listed(gone=gone, new=_only_in(after, before)) if reward else ""
+        return _listed(gone=gone, new=_only_in(after, before, names)) if reward else ""
 
     points = POINTS_FOR_A_DEATH[map_name]
     if map_name == "FindAndDefeatZerglings":  # Zerglings also vanish into the fog
@@ -57,6 +59,6 @@ def _listed(**groups: list[str]) -> str:
     return ", ".join(f"{counted(names)} {fate}" for fate, names in groups.items() if names)
 
 
-def _only_in(scene: Scene, other: Scene) -> list[str]:
+def _only_in(scene: Scene, other: Scene, names: Mapping[int, str]) -> list[str]:
     types = scene.units[~np.isin(scene.tags, other.tags), UnitColumn.TYPE]
-    return [spec.UNIT_NAMES.get(int(type_id), "unit") for type_id in types]
+    return [names.get(int(type_id), "unit") for type_id in types]

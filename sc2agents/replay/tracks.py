@@ -16,6 +16,8 @@ HEAT_LEVELS = 15
 _MOST_HEAT_CELLS = 15_000_000
 _TOP_CHOICES = 6
 _LONGEST_VECTOR = 64
+_PRECISION = 64  # rounding to a power of two leaves zero bits, which pack well
+_UNSHOWN = ("screen_x", "screen_y")  # the page draws them
 
 Note = dict[str, Any]  # what the page reads of a step as JSON
 Tracks = dict[str, Array]  # and as arrays, each of one size and type at every step
@@ -26,23 +28,45 @@ def plain(values: Array) -> Any:
     return [float(f"{value:.6g}") if math.isfinite(value) else None for value in values.tolist()]
 
 
+def rounded(units: Array) -> Array:
+    """Towards 0, so that nothing looks finished or unhurt before it is."""
+    return np.trunc(units * _PRECISION).astype("<f4") / _PRECISION + 0  # type: ignore[no-any-return]
+
+
 class Inputs:
-    """Feature layers and short vectors. Their ranges are known once every step has been read."""
+    """Feature layers, short vectors, and the objects or the unit list that the agent acted on.
+
+    Their ranges are known once every step has been read.
+    """
 
     def __init__(self, episode: Episode) -> None:
-        self._episode = episode
+        self._episode, parts = episode, episode.meta.observations
+        hidden = episode.meta.config.get("hidden_inputs")
+        self._hidden = hidden if isinstance(hidden, list) else []
         self._parts = {
             name: part
-            for name, part in episode.meta.observations.items()
-            if part.layers or 0 < math.prod(episode.shape(name)[1:]) <= _LONGEST_VECTOR
+            for name, part in parts.items()
+            if not part.columns
+            and (part.layers or 0 < math.prod(episode.shape(name)[1:]) <= _LONGEST_VECTOR)
         }
+        lists = [name for name, part in parts.items() if part.columns and self._is_seen(part)]
+        self._list = lists[0] if lists and "scene/units" in episode else None
+        columns = parts[self._list].columns if self._list else ()
+        self._columns = {name: at for at, name in enumerate(columns) if name not in _UNSHOWN}
         self._lowest: Tracks = {}
         self._highest: Tracks = {}
 
     def steps(self) -> Iterator[Tracks]:
         rows = {name: self._episode.rows(name) for name in self._parts}
+        lists = self._episode.rows(self._list) if self._list else None
         for _ in range(self._episode.steps + 1):
-            yield {name: self._track(name, next(rows[name])) for name in rows}
+            tracks = {name: self._track(name, next(rows[name])) for name in rows}
+            if lists:  # column by column, since like values pack well
+                tracks["list"] = rounded(next(lists).T[list(self._columns.values())])
+            yield tracks
+
+    def _is_seen(self, part: Part) -> bool:
+        return _label(part) not in self._hidden
 
     def _track(self, name: str, row: Array) -> Array:
         part = self._parts[name]
@@ -57,7 +81,7 @@ class Inputs:
         return row
 
     def facts(self) -> Note:
-        meta, hidden = self._episode.meta, self._episode.meta.config.get("hidden_inputs")
+        meta = self._episode.meta
         layers = [
             {
                 "track": name,
@@ -67,7 +91,7 @@ class Inputs:
                 "name": layer.name,
                 "categorical": layer.categorical,
                 "highest": int(self._highest[name][channel]),
-                "isHidden": isinstance(hidden, list) and _label(part) in hidden,
+                "isHidden": not self._is_seen(part),
             }
             for name, part in self._parts.items()
             for channel, layer in enumerate(part.layers)
@@ -81,14 +105,18 @@ class Inputs:
                 "highest": plain(self._highest[name]),
             }
             for name, part in self._parts.items()
-            if not part.layers
+            if not part.layers and self._is_seen(part)
         ]
         undrawn = [
             f"{_label(part)} ({' x '.join(map(str, self._episode.shape(name)[1:]))})"
             for name, part in meta.observations.items()
-            if name not in self._parts
+            if name not in (*self._parts, self._list) and self._is_seen(part)
         ]
-        return {"layers": layers, "vectors": vectors, "undrawn": undrawn}
+        facts: Note = {"layers": layers, "vectors": vectors, "undrawn": undrawn}
+        if self._list:
+            is_read = "id" in self._columns  # off the layers
+            facts["list"] = {"areObjects": is_read, "columns": list(self._columns)}
+        return facts
 
     def _entry_names(self, name: str) -> list[str]:
         label, count = _label(self._parts[name]), len(self._lowest[name])
@@ -102,7 +130,7 @@ def _label(part: Part) -> str:
 
 
 class Policy:
-    """The top choices of the first head, and heat maps of the heads that point."""
+    """The top choices of the first head, the waits, and heat maps of the heads that point."""
 
     def __init__(self, episode: Episode) -> None:
         self._episode, self._functions = episode, episode.meta.functions
@@ -111,6 +139,7 @@ class Policy:
         heads = [name.removeprefix(self._folder) for name in episode.names(self._folder)]
         self._surfaces = [head for head in heads if head in ("screen", "minimap")]
         self._first = heads[0] if heads and heads[0] not in self._surfaces else None
+        self._has_waits = "wait" in heads[1:]
         cells = sum(math.prod(episode.shape(self._folder + head)) for head in self._surfaces)
         self._pooling = max(math.ceil(math.sqrt(cells / _MOST_HEAT_CELLS)), 1)
 
@@ -132,9 +161,11 @@ class Policy:
             for head in self._surfaces
         }
         first = episode.rows(self._folder + self._first) if self._first else None
+        waits = episode.rows(f"{self._folder}wait") if self._has_waits else None
         tracks: Tracks = {}
         for _ in range(episode.steps):
             note: Note = {"top": self._top(next(first)) if first else [], "heat": {}}
+            note["waits"] = self._waits(next(waits)) if waits else []
             tracks = {}
             for head, rows in heads.items():
                 levels, span = self._heat(next(rows))
@@ -144,7 +175,10 @@ class Policy:
                     name = self._functions[function] if self._functions else "Move_screen"
                     note["heat"][head] = {"function": name, "span": span}
             yield note, tracks
-        yield {"top": [], "heat": {}}, {name: levels * 0 for name, levels in tracks.items()}
+        yield (
+            {"top": [], "waits": [], "heat": {}},
+            {name: levels * 0 for name, levels in tracks.items()},
+        )
 
     def _top(self, amounts: Array) -> list[tuple[str, float]]:
         best = np.argsort(-amounts, kind="stable")[:_TOP_CHOICES].tolist()
@@ -153,6 +187,11 @@ class Policy:
             for choice, amount in zip(best, plain(amounts[best]), strict=True)
             if amount or (amount == 0 and self.has_action_values)  # the rest are unavailable
         ]
+
+    def _waits(self, amounts: Array) -> list[tuple[int, float]]:
+        """Each in game loops."""
+        step_mul = (self._episode.meta.settings or {})["step_mul"]
+        return [(steps * step_mul, p) for steps, p in zip(spec.WAITS, plain(amounts), strict=True)]
 
     def _heat(self, row: Array) -> tuple[Array, float]:
         """[side, side] levels, and the span of their scale: up from 0 probability, or from the

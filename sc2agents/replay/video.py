@@ -23,14 +23,16 @@ _LEAVE_IN_PLACE = 1  # a GIF frame's disposal
 
 
 def frames(footage: Footage, size: int, start: int, stop: int) -> Iterator[Array]:
-    """Pictures of the steps from `start` to `stop` inclusive, each with the click made there."""
+    """Pictures of the steps from `start` to `stop` inclusive, with their clicks and their waits."""
     scores = itertools.accumulate(map(float, footage.rewards), initial=0.0)
     source = f"{footage.backend}, motion reconstructed" if footage.notice else footage.backend
-    steps = zip(footage.moments(), scores, strict=True)
-    for (scene, call, *_), score in itertools.islice(steps, start, stop + 1):
+    end = footage.starts[stop + 1] if stop + 1 < len(footage.starts) else None
+    moments = zip(footage.moments(), scores, strict=True)
+    for (scene, calls, _), score in itertools.islice(moments, footage.starts[start], end):
         assert scene is not None
-        caption = caption_for(scene, source, score if footage.is_scored else None)
-        yield draw(scene, size, caption, call.clicks.get("screen", []))
+        caption = caption_for(scene, source, score if footage.is_scored else None, not calls)
+        clicks = [call.clicks["screen"] for call in calls if "screen" in call.clicks]
+        yield draw(scene, size, caption, clicks[-1] if clicks else [])
 
 
 @functools.cache

@@ -9,8 +9,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from sc2agents.files import check_format
 
 Contents = dict[str, Any]
@@ -73,9 +71,9 @@ def _with_fixed_moments(weights: Contents) -> Contents:
     for name, spread in list(weights.items()):
         if ".standardised." in str(name) and name.endswith(".spread"):
             module = name.removesuffix("spread")
-            weights[module + "count"] = torch.tensor(2.0**100, dtype=torch.float64)
+            weights[module + "count"] = spread.double().new_tensor(2.0**100)
             weights[module + "variance"] = spread.double().square()
-            weights[module + "resting"] = torch.zeros_like(spread)
+            weights[module + "resting"] = spread.new_zeros(spread.shape)
     return weights
 
 
@@ -95,5 +93,27 @@ def _checkpoint_from_2(contents: Contents) -> Contents:
     return contents | {"config": _config_from_2(contents["config"])}
 
 
+_UNIT_COLUMNS = (
+    "type owner x y screen_x screen_y radius facing hp max_hp selected cooldown build_progress "
+    "order_count order order_x order_y order_progress resources harvesters carrying"
+)
+_OBJECT_COLUMNS = (
+    "id velocity_x velocity_y damage recent_damage order_target order_age unseen unexplored"
+)
+
+
+def _episode_from_1(contents: Contents) -> Contents:
+    """`contents` holds the file's "meta", and the "shapes" of its arrays."""
+    meta, names = contents["meta"], f"{_UNIT_COLUMNS} {_OBJECT_COLUMNS}".split()
+    for key, width in (("units", len(_UNIT_COLUMNS.split())), ("objects", len(names))):
+        name = f"observations/{key}"
+        if meta["settings"] and contents["shapes"].get(name, ())[2:] == (width,):
+            meta["observations"][name]["columns"] = names[:width]
+    config = _config_from_2(_config_from_1(meta["config"]))  # each leaves a later config alone
+    settings = meta["settings"] and {"waits": False} | meta["settings"]
+    return contents | {"meta": meta | {"config": config, "settings": settings, "unit_names": {}}}
+
+
 CONFIG: list[Step] = [_config_from_1, _config_from_2]
 CHECKPOINT: list[Step] = [_checkpoint_from_1, _checkpoint_from_2]
+EPISODE: list[Step] = [_episode_from_1]

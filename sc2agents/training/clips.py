@@ -1,8 +1,10 @@
 """Short clips of the agent in TensorBoard, as it trains."""
 
 import io
+import itertools
 import time
 from collections.abc import Iterator
+from typing import Any
 
 from sc2agents.agents import TrainedAgent
 from sc2agents.envs.environments import EnvSource
@@ -10,6 +12,7 @@ from sc2agents.replay.video import write_gif
 from sc2agents.runs.metrics import MetricsLog, Row
 from sc2agents.training.loop import Run
 from sc2gym.batch import Array
+from sc2gym.games import Glimpse
 
 _MOMENTS = (0.3, 0.6, 0.95)  # as shares of the budget
 _FRAMES, _SIZE, _FPS = 32, 192, 8
@@ -39,7 +42,7 @@ class Clips:
         from tensorboard.compat.proto.summary_pb2 import Summary  # slow, but the log has loaded it
 
         began, gif = time.monotonic(), io.BytesIO()
-        write_gif(gif, self._play(run), _FPS)
+        write_gif(gif, itertools.islice(self._play(run), _FRAMES), _FPS)
         image = Summary.Image(height=_SIZE, width=_SIZE, encoded_image_string=gif.getvalue())
         summary = Summary(value=[Summary.Value(tag="clip", image=image)])
         log.events._get_file_writer().add_summary(summary, run.counters.steps)
@@ -51,9 +54,13 @@ class Clips:
         agent = TrainedAgent("clip", run.checkpoint())
         agent.seed(0)
         with self._source.make() as env:
+            game: Any = env.unwrapped
             observation, _ = env.reset(seed=0)
-            for _ in range(_FRAMES):
-                yield env.unwrapped.picture(0, _SIZE)  # type: ignore[attr-defined]
-                observation, _, terminated, truncated, _ = env.step(agent.act(observation))
-                if terminated or truncated:
-                    break
+            is_over = False
+            while not is_over:
+                yield game.picture(0, _SIZE)
+                waiting: list[Glimpse] = []
+                with game.watching(waiting.append):
+                    observation, _, terminated, truncated, _ = env.step(agent.act(observation))
+                is_over = terminated or truncated
+                yield from (game.picture(0, _SIZE, glimpse) for glimpse in waiting)

@@ -1,10 +1,13 @@
 import functools
+import itertools
 import json
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
 import sc2agents
+from sc2gym import spec
 
 
 @pytest.fixture(scope="session")
@@ -37,6 +40,24 @@ def random_episode(tmp_path_factory):
         return sc2agents.record("random", tmp_path_factory.mktemp("episodes"), env=env, seed=3)[0]
 
     return episode_of
+
+
+@pytest.fixture(scope="session")
+def waiting_episode(tmp_path_factory):
+    """The army is selected. It then attacks a Roach, and waits 16, 1, 4, 16, ... steps."""
+    options = {"map_name": "DefeatRoaches", "waits": True, "unit_list": 12, "screen_size": 32}
+    waits = itertools.cycle([16, 1, 4])
+    with gym.make("SC2Game-v0", **options) as env:
+
+        def attack(seen):
+            if not seen["available"][spec.FUNCTION_IDS["Attack_screen"]]:
+                return env.unwrapped.action("select_army")
+            roaches = np.argwhere(seen["screen"][0] == 4)
+            y, x = roaches[0] if len(roaches) else (16, 16)
+            return env.unwrapped.action("Attack_screen", screen=(x, y), wait=next(waits))
+
+        out = tmp_path_factory.mktemp("episodes")
+        return sc2agents.record(attack, out, env=lambda: gym.make("SC2Game-v0", **options))[0]
 
 
 @pytest.fixture

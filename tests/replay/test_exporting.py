@@ -9,6 +9,7 @@ import tracemalloc
 import zipfile
 from pathlib import Path
 
+import gymnasium as gym
 import hypothesis
 import imageio_ffmpeg
 import numpy as np
@@ -23,6 +24,7 @@ from sc2agents.offline.sources import open_source
 from sc2agents.replay import video
 from sc2agents.replay.calls import describe
 from sc2agents.replay.footage import footage_of
+from sc2gym.objects import Objects
 
 # sc2agents record RUN --out=..., of a barely trained DefeatRoaches agent with step_mul=240
 FORMAT_1 = Path(__file__).with_name("episode_format_1.npz")
@@ -49,6 +51,13 @@ def test_a_gif_decodes_to_the_frames_drawn(random_episode, tmp_path):
     assert milliseconds == 4000
 
 
+def test_a_video_goes_on_through_a_wait(waiting_episode, tmp_path):
+    sc2agents.export(waiting_episode, tmp_path / "clip.gif", size=96, start=1, stop=2)
+    with Image.open(tmp_path / "clip.gif") as gif:
+        frames = [frame.convert("RGB").tobytes() for frame in ImageSequence.Iterator(gif)]
+    assert len(set(frames)) == len(frames) == 16 + 1
+
+
 def test_an_mp4_has_a_frame_for_every_observation(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sc2agents.export(FORMAT_1, "-a: b.mp4", size=101)
@@ -64,19 +73,26 @@ def test_an_mp4_has_a_frame_for_every_observation(tmp_path, monkeypatch):
         ("pixel", 3 * 16 + 7, ["screen (7, 3)"]),
         ("point", [7, 3], ["screen (7, 3)"]),
         ("point", [2, 7, 3], ["the second Marine", "screen (7, 3)"]),
-        ("function", [331, 7, 3, 9, 9, 9, 9, 1, *[0] * 9], ["queued 1", "screen (7, 3)"]),
+        ("function", [331, 7, 3, 9, 9, 9, 9, 1, *[0] * 9], ["queued", "screen (7, 3)"]),
+        ("function", [2, 7, 3, *[0] * 7, 2, *[0] * 6], ["all of its type", "screen (7, 3)"]),
     ],
 )
 def test_every_form_of_action_clicks_x_then_y(form, action, details):
     meta = dataclasses.replace(Episode(FORMAT_1).meta, action_form=form)
     call = describe(np.array(action), meta)
-    assert call == ("Move_screen", details, {"screen": [(7.5 / 16, 3.5 / 16)]})
+    assert call[1:3] == (details, {"screen": [(7.5 / 16, 3.5 / 16)]})
 
 
-def test_build_marines_with_the_noisiest_policy_is_a_small_page(random_episode, altered, tmp_path):
+def test_build_marines_with_the_noisiest_policy_is_a_small_page(altered, tmp_path):
+    def game():
+        layers = ["player_relative", "selected", "unit_type", "unit_density", "unit_hit_points"]
+        env = gym.make("SC2Game-v0", map_name="BuildMarines", screen_layers=layers)
+        return Objects(env, rows=128)
+
+    (path,) = sc2agents.record("random", tmp_path, env=game)
     noise = np.random.default_rng(0).random((1800, 64 * 64)).astype(np.float16)
     heads = {"probs/screen": noise, "probs/minimap": noise[::-1]}
-    sc2agents.export(altered(random_episode("BuildMarines"), **heads), tmp_path / "page.html")
+    sc2agents.export(altered(path, **heads), tmp_path / "page.html")
     assert (tmp_path / "page.html").stat().st_size < 15e6
 
 
@@ -102,7 +118,7 @@ def test_memory_does_not_grow_with_length(random_episode, altered, tmp_path, suf
     ("changes", "message"),
     [
         ({"kind": None}, "not an sc2agents episode"),
-        ({"format": np.array(2)}, "Upgrade sc2agents"),
+        ({"format": np.array(99)}, "Upgrade sc2agents"),
         ({"actions": None}, "it has no actions"),
         ({"scene/tags": None}, "it has no scene/tags"),
         ({"values": np.zeros(99)}, "values has the wrong shape"),
@@ -117,6 +133,16 @@ def test_a_bad_file_is_refused_and_the_old_output_kept(altered, tmp_path, change
     with pytest.raises(UsageError, match=message):
         sc2agents.export(path, out)
     assert out.read_text() == "before" and sorted(tmp_path.iterdir()) == [path, out]
+
+
+@pytest.mark.parametrize("name", ["steps", "scores", "player", "unit_counts", "units", "camera"])
+def test_a_damaged_wait_is_refused(waiting_episode, altered, tmp_path, name):
+    old = Episode(waiting_episode)[f"waits/{name}"]
+    for new in (None, old[1:], *([old + 10**4] if name in ("steps", "unit_counts") else [])):
+        with pytest.raises(UsageError, match="damaged"):
+            sc2agents.export(
+                altered(waiting_episode, **{f"waits/{name}": new}), tmp_path / "a.html"
+            )
 
 
 @hypothesis.given(strategies.integers(0, 999), strategies.booleans())

@@ -91,9 +91,9 @@ def test_keys_drags_and_the_minimap_become_an_agents_calls(play, tmp_path):
     play("FindAndDefeatZerglings", script)
     assert calls_in(Episode(tmp_path / "episode_000000.npz")) == [
         "Attack_screen screen (0, 63)",
-        "select_rect screen (0, 0) screen2 (63, 63)",
-        "select_control_group control_group_act 1 control_group_id 3",
-        "Smart_minimap queued 1 minimap (32, 32)",
+        "select_rect screen (0, 0) to (63, 63)",
+        "select_control_group set group 3",
+        "Smart_minimap queued minimap (32, 32)",
         "HoldPosition_quick",
         "select_army",
         "move_camera minimap (38, 39)",

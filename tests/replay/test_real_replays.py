@@ -83,7 +83,7 @@ def test_orders_reach_the_units_that_were_selected(opened, key, index):
 def test_the_file_decides_who_lives_and_the_motion_stays_near_it(opened, key, index, error):
     replay, _ = opened(key)
     episode = replay.episodes[index]
-    reconstruction = Reconstruction(episode, list(inputs_of(replay.archive, episode)))
+    reconstruction = Reconstruction(episode, inputs_of(replay.archive, episode))
     for scene in reconstruction.scenes():
         living = [
             spec.UNIT_TYPES[life.type]
@@ -92,6 +92,25 @@ def test_the_file_decides_who_lives_and_the_motion_stays_near_it(opened, key, in
         ]
         assert sorted(scene.units[:, UnitColumn.TYPE]) == sorted(living)
     assert scene.game_loop == episode.loops and np.median(reconstruction.errors) < error
+
+
+def calls_of(replay, index=0):
+    return [moment.calls for moment in footage_of_replay(replay, index).moments()]
+
+
+@pytest.mark.parametrize("index", [0, 1])
+def test_what_the_game_did_is_not_put_down_to_the_player(opened, index):
+    """This agent never selects or moves the camera. The map does, and Marines die selected."""
+    names = {call.name for calls in calls_of(opened("8b6083")[0], index) for call in calls}
+    assert "Attack" in names and not names & {"Select", "Move the camera"}
+
+
+def test_every_building_has_one_order_and_the_other_orders_came_to_nothing(opened):
+    replay, _ = opened("40eced")
+    builds = [call for calls in calls_of(replay) for call in calls if call.name.startswith("Build")]
+    sites = [life.type for life in replay.episodes[0].lives.values() if life.is_built]
+    begun = [call.name.removeprefix("Build ") for call in builds if not call.failure]
+    assert sorted(begun) == sorted(sites) and (len(builds), len(sites)) == (21, 11)
 
 
 def test_the_command_lists_scores_and_films(cli, file_of, tmp_path):

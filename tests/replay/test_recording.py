@@ -11,6 +11,7 @@ import torch
 
 import sc2agents
 from sc2agents import Episode, RunFailed, UsageError
+from sc2agents.replay.footage import footage_of
 from sc2agents.replay.rewards import POINTS_FOR_A_DEATH, cause_of
 from sc2agents.runs.config import Config
 from sc2gym import spec
@@ -41,6 +42,28 @@ def test_the_actions_replay_to_the_same_observations_and_score(name, random_epis
     ends = np.stack([episode["terminated"], episode["truncated"]], 1)
     assert ends[-1].tolist() == [terminated, truncated]
     assert ends[-1].any() and not ends[:-1].any()
+
+
+def test_a_wait_is_filmed_and_changes_nothing_that_the_agent_sees(waiting_episode):
+    episode = Episode(waiting_episode)
+    actions, seen, footage = episode["actions"], episode.observations(), footage_of(episode)
+    unwatched = gym.make("SC2Game-v0", **episode.meta.settings)
+    stepwise = gym.make("SC2Game-v0", **episode.meta.settings | {"waits": False})
+    for env in (unwatched, stepwise):
+        env.reset(seed=episode.meta.seed)
+    for step, action in enumerate(actions):
+        observation, reward, *_, info = unwatched.step(action)
+        np.testing.assert_equal({key: seen[key][step + 1] for key in observation}, observation)
+        assert reward == episode["rewards"][step]
+        assert info["rejection"].encode() == episode["rejections"][step]
+    calls = dict(zip(footage.starts, actions[:, : spec.WAIT], strict=False))
+    for index, moment in enumerate(footage.moments()):
+        np.testing.assert_array_equal(moment.scene.units, stepwise.unwrapped.scene().units)
+        assert bool(moment.calls) == (index in footage.starts)
+        if index < len(footage.rewards):
+            reward = stepwise.step(calls.get(index, stepwise.unwrapped.action("no_op")))[1]
+            assert reward == footage.rewards[index]
+    assert footage.starts[:4].tolist() == [0, 1, 17, 18] and episode["waits/scores"].any()
 
 
 def test_numpy_alone_reads_the_file(tmp_path):
@@ -133,7 +156,7 @@ def test_a_registered_map_replays_where_it_is_not_registered(tmp_path, monkeypat
 
 def causes_in(episode):
     steps = zip(episode["rewards"], itertools.pairwise(episode.scenes()), strict=True)
-    return [cause_of(reward, episode.meta.env, *scenes) for reward, scenes in steps]
+    return [cause_of(reward, footage_of(episode), *scenes) for reward, scenes in steps]
 
 
 @pytest.mark.parametrize("name", POINTS_FOR_A_DEATH)

@@ -1,25 +1,29 @@
+import io
+
 import gymnasium as gym
 import numpy as np
 import pytest
 from browser import browser, open_page  # noqa: F401
-from PIL import ImageColor
+from PIL import Image, ImageColor
 
 import sc2agents
 from sc2agents import Episode
 from sc2agents.replay.overview import ARENAS
 from sc2gym import spec, sprites, standin
+from sc2gym.objects import DOT, REGION, ObjectColumn, Objects
 from sc2gym.sim.maps import map_named
 from sc2gym.spec import UnitColumn
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=30_000)
+PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 
 
 @pytest.fixture
 def view(open_page, tmp_path):  # noqa: F811
-    def page_of(episode, step=0):
+    def page_of(episode, step=0, **device):
         sc2agents.export(episode, out := tmp_path / f"{len(list(tmp_path.iterdir()))}.html")
-        return at_step(open_page(out, f"#step={step}"), step)
+        return at_step(open_page(out, f"#step={step:,}", **device), step)
 
     return page_of
 
@@ -39,9 +43,23 @@ def colour_at(page, across, down):
     )
 
 
-def hover(page, selector, across, down):
+def stage_of(page):
+    return np.array(Image.open(io.BytesIO(page.locator("#stage").screenshot())))
+
+
+def point_in(page, selector, across, down):
+    page.locator(selector).first.scroll_into_view_if_needed()
     box = page.locator(selector).first.bounding_box()
-    page.mouse.move(box["x"] + across * box["width"], box["y"] + down * box["height"])
+    return box["x"] + float(across) * box["width"], box["y"] + float(down) * box["height"]
+
+
+def hover(page, selector, across, down):
+    page.mouse.move(*point_in(page, selector, across, down))
+
+
+def row_of(page, name):
+    """The cells of a named value, in the table of what is pointed at."""
+    return page.locator("#values tr", has_text=name).locator("td").all_inner_texts()[1:]
 
 
 def test_keys_buttons_and_the_scrubber_move_through_time(view, random_episode):
@@ -54,10 +72,10 @@ def test_keys_buttons_and_the_scrubber_move_through_time(view, random_episode):
         page.keyboard.press(key)
         at_step(page, step)
     assert page.inner_text("#score") == f"{episode.score:g}"
-    assert page.inner_text("#details") == "The clock ran out."
+    assert page.inner_text("#calls span") == "The clock ran out."
     page.click("#back")
     assert (
-        at_step(page, 239).inner_text("#action") == spec.FUNCTIONS[episode["actions"][-1, 0]].name
+        at_step(page, 239).inner_text("#calls b") == spec.FUNCTIONS[episode["actions"][-1, 0]].name
     )
     page.fill("#scrub", "230")
     at_step(page, 230).keyboard.press("ArrowUp")
@@ -69,15 +87,16 @@ def test_keys_buttons_and_the_scrubber_move_through_time(view, random_episode):
 def test_the_page_shows_what_the_network_saw_and_thought(view, trained_episode):
     episode, step = Episode(trained_episode), 45  # in the middle of a later chunk
     page, screen = view(trained_episode, step), episode["observations/screen"][step]
-    shown = page.evaluate("layers.map((layer) => [...valuesOf(layer, state.shown)])")
+    shown = page.evaluate("layers.map((layer) => [...valuesOf(layer, state.shown.mind)])")
     np.testing.assert_array_equal(shown, screen.reshape(len(screen), -1))
     y, x = np.argwhere(screen[0] == spec.Owner.NEUTRAL)[5]
     hover(page, "#layers canvas", (x + 0.5) / 32, (y + 0.5) / 32)
-    assert page.inner_text("#readout") == f"player_relative at ({x}, {y}): 3"
+    assert page.inner_text("#pixel") == f"player_relative at ({x}, {y}): neutral (3)"
+    assert set(page.locator("#layers .key").first.inner_text().split()) == {"own", "neutral"}
 
     functions = episode["probs/function"][step]
     best = f"{episode.meta.functions[functions.argmax()]}\n{functions.max():.1%}"
-    assert page.inner_text("#choices .bars div") == best
+    assert page.inner_text("#functions div") == best
     assert float(page.inner_text("#value")) == pytest.approx(episode["values"][step], rel=0.01)
 
 
@@ -92,6 +111,15 @@ def test_heat_lies_on_the_pixel_that_the_policy_prefers(view, trained_episode, a
     assert colour_at(page, 5.5 / 32, 29.5 / 32) == list(ImageColor.getrgb(sprites.GROUND[0]))
 
 
+def test_an_overlay_hides_neither_the_ground_nor_the_heat(view, trained_episode):
+    page = view(trained_episode, 45)
+    before = stage_of(page)
+    page.click("#layers button")
+    expect(page.locator("#layers button").first).to_have_attribute("aria-pressed", "true")
+    changed = (stage_of(page) != before).any(2)
+    assert 0 < changed.mean() < 0.1
+
+
 @pytest.mark.parametrize("name", spec.MINIGAMES)
 def test_units_are_drawn_where_they_stand(view, random_episode, name):
     page = view(random_episode(name))
@@ -102,9 +130,9 @@ def test_units_are_drawn_where_they_stand(view, random_episode, name):
     red, _, blue = colour_at(page, *place)
     assert blue > 200 and blue > red
     hover(page, "#stage", *place)
-    assert page.inner_text("#tip").startswith(spec.UNIT_NAMES[unit[UnitColumn.TYPE]])
+    assert page.inner_text("#tip caption") == spec.UNIT_NAMES[unit[UnitColumn.TYPE]]
     page.keyboard.press("End")
-    expect(page.locator("#action")).to_have_text("The episode is over")
+    expect(page.locator("#calls b")).to_have_text("The episode is over")
 
 
 def test_another_environment_shows_its_numbers(view, trained, tmp_path):
@@ -120,7 +148,7 @@ def test_names_stay_text(view, trained_episode, altered):
     name = "</script><img src=x> \"'& 日本語 {{ 7 * 7 }}"
     page = view(altered(trained_episode, {"agent": name, "env": name, "functions": [name] * 3}))
     assert page.inner_text("h1") == page.inner_text("#about bdi") == name
-    assert page.inner_text("#choices span") == name
+    assert page.inner_text("#functions span") == name
     assert page.locator("img").count() == 0
 
 
@@ -150,7 +178,7 @@ def test_the_layout_holds_at_every_size(view, trained_episode, altered, size):
         page.keyboard.press("ArrowRight")
     assert at_step(page, 5).locator("#stage").bounding_box() == box
     assert box["width"] == box["height"] > 0.45 * min(size)
-    for selector in ("#stage", "#action", "#refusal", "#play", "#scrub", "#refusals"):
+    for selector in ("#stage", "#calls b", "#calls .failure", "#play", "#scrub", "#failures"):
         assert is_in_view(page, selector), selector
     assert not page.evaluate(
         """[...document.querySelectorAll("html, #panels, #decision *, .bars *")]
@@ -159,30 +187,62 @@ def test_the_layout_holds_at_every_size(view, trained_episode, altered, size):
     )
     marine = list(Episode(trained_episode).scenes())[5].units[0]
     hover(page, "#stage", *marine[[UnitColumn.SCREEN_X, UnitColumn.SCREEN_Y]].tolist())
-    assert page.inner_text("#tip").startswith("Marine")
+    assert page.inner_text("#tip caption") == "Marine"
 
 
-def test_what_is_pointed_at_follows_the_step(view, trained_episode):
+def test_a_pinned_pixel_or_unit_is_followed_through_time(view, trained_episode):
     episode = Episode(trained_episode)
     page, screens = view(trained_episode), episode["observations/screen"]
     y, x = np.argwhere(screens[0, 0] == spec.Owner.SELF)[0]
     place = (x + 0.5) / 32, (y + 0.5) / 32
     assert screens[-1, 0, y, x] != spec.Owner.SELF
-    page.click("#layers button")
-    for selector, readout in (("#layers canvas", "#readout"), ("#stage", "#tip")):
-        hover(page, selector, *place)
-        for key, step in (("End", 240), ("Home", 0)):
-            page.keyboard.press(key)
-            words = f"player_relative at ({x}, {y}): {screens[step, 0, y, x]}"
-            assert words in at_step(page, step).inner_text(readout)
-    assert page.inner_text("#tip").startswith("Marine at")
+    page.mouse.click(*point_in(page, "#stage", *place))
+    hover(page, "#stage", 0.02, 0.98)
+    page.keyboard.press("End")
+    marine = list(episode.scenes())[-1].units[0]
+    shown = row_of(at_step(page, 240), "place")[-1].strip("()").split(", ")
+    assert list(map(float, shown)) == pytest.approx(marine[[UnitColumn.X, UnitColumn.Y]], abs=0.07)
+
+    page.mouse.click(*point_in(page, "#layers canvas", *place))
+    hover(page, "#layers canvas", 0.02, 0.98)
+    for key, step in (("Home", 0), ("End", 240)):
+        page.keyboard.press(key)
+        words = at_step(page, step).inner_text("#pixel")
+        assert f"at ({x}, {y}):" in words and words.endswith(f"({screens[step, 0, y, x]})")
+    page.keyboard.press("Escape")
+    expect(page.locator("#tip")).to_be_hidden()
+
+
+def test_a_finger_reaches_and_reads_everything_on_a_phone(view, trained_episode, altered):
+    refusals, rewards = np.zeros(240, "S64"), np.zeros(240)
+    refusals[[60, 180]], rewards[[20, 200]] = b"NotEnoughMinerals", 1
+    page = view(altered(trained_episode, rejections=refusals, rewards=rewards), 100, **PHONE)
+    for label, step in (
+        *(("Next reward", 200), ("Previous refusal", 180), ("Previous reward", 20)),
+        *(("Next refusal", 60), ("Step forward", 61), ("Step back", 60)),
+    ):
+        assert is_in_view(page, f"[aria-label='{label}']")
+        page.get_by_label(label).tap()
+        at_step(page, step)
+    page.touchscreen.tap(*point_in(page, "#layers figure:last-child canvas", 0.5, 0.5))
+    expect(page.locator("#pixel")).to_be_in_viewport(ratio=1)
+    assert not page.evaluate(
+        """[...document.querySelectorAll("body :not(script, option)")].filter((one) => {
+          const { width, height } = one.getBoundingClientRect();
+          const isSmall = one.matches("button, select, label") && Math.min(width, height) < 43.5;
+          const isFine = one.textContent && parseFloat(getComputedStyle(one).fontSize) < 12;
+          return width && (isSmall || isFine);
+        }).map((one) => one.outerHTML)"""
+    )
+    page.get_by_label("Unpin").tap()
+    expect(page.locator("#tip")).to_be_hidden()
 
 
 def test_refusals_are_counted_marked_and_found(view, random_episode, altered):
     refusals = np.zeros(240, "S64")
     refusals[[60, 180]] = b"NotEnoughMinerals"
     page = view(altered(random_episode("MoveToBeacon"), rejections=refusals))
-    assert page.inner_text("#refusals span") == "2 refused"
+    assert page.inner_text("#failures span") == "2 refused"
     reds = page.evaluate(
         """[60, 120, 180].map((step) => $("chart").getContext("2d")
            .getImageData(chartX(step, $("chart").width), $("chart").height - 8, 1, 1).data[0])"""
@@ -190,19 +250,93 @@ def test_refusals_are_counted_marked_and_found(view, random_episode, altered):
     assert reds[0] > 200 > reds[1] and reds[2] > 200
     for key, step in (("r", 60), ("r", 180), ("Shift+R", 60)):
         page.keyboard.press(key)
-        assert at_step(page, step).inner_text("#refusal") == "Refused: NotEnoughMinerals"
+        assert at_step(page, step).inner_text("#calls .failure") == "Refused: not enough minerals"
 
 
-def test_space_belongs_to_a_focused_control_and_a_reload_keeps_the_place(view, random_episode):
-    page = view(random_episode("MoveToBeacon"))
-    page.press("#orders", "Space")
+def test_space_plays_after_a_click_and_presses_after_a_tab(view, trained_episode):
+    page = view(trained_episode)
+    for selector in ("#orders", "#layers button", "#layers canvas", "#back"):
+        page.click(selector)
+        for label in ("Pause", "Play"):
+            page.keyboard.press("Space")
+            assert page.inner_text("#play") == label
     assert not page.is_checked("#orders")
-    for _ in range(3):
-        page.press("#forward", "Space")
+    page.keyboard.press("Home")
+    page.focus("#play")
+    for key in ("Tab", "Space", "Space", "Space"):
+        page.keyboard.press(key)
     assert at_step(page, 3).inner_text("#play") == "Play"
     page.wait_for_url("**#step=3")
     page.reload()
     at_step(page, 3)
+
+
+def test_the_whole_map_holds_every_unit(view, tmp_path):
+    (path,) = sc2agents.record("scripted", tmp_path / "episodes", env="BuildMarines")
+    page, units = view(path, 1200), Episode(path)["scene/units"]
+    page.check("#whole")
+    left, top, side = page.evaluate("Object.values(stageArea(state.shown))")
+    x, y, radius = units[:, [UnitColumn.X, UnitColumn.Y, UnitColumn.RADIUS]].T
+    for offset in (x - left, top - y):
+        assert (offset > radius).all() and (offset < side - radius).all()
+    assert page.evaluate("look.abilities[16]") == "Move"
+
+
+def test_the_game_moves_on_through_a_wait_and_the_agents_list_does_not(view, waiting_episode):
+    episode, page = Episode(waiting_episode), view(waiting_episode, 1)
+    assert page.inner_text("#calls").endswith("then waits 8 s") and page.is_hidden("#waiting")
+    assert page.inner_text("#believed") == "9 Marines and 3 Roaches, which fill the list"
+    assert page.inner_text("#mistakes") == "Missed: 1 Roach."
+    marine = list(episode.scenes())[1].units[0]
+    page.mouse.click(*point_in(page, "#stage", *marine[[UnitColumn.SCREEN_X, UnitColumn.SCREEN_Y]]))
+    page.fill("#scrub", "4")
+    expect(page.locator("#waiting")).to_have_text("Waiting: 1.5 s of 8 s")
+    believed, true = row_of(at_step(page, 1), "place")
+    later = list(episode.scenes("waits"))[2].units[0]
+    for text, unit in ((believed, marine), (true, later)):
+        assert float(text[1:].partition(",")[0]) == pytest.approx(unit[UnitColumn.X], abs=0.07)
+    assert believed != true
+    page.wait_for_url("**#step=1&wait=3")
+    for key, step in (("ArrowLeft", 1), ("ArrowRight", 2), ("ArrowRight", 3)):
+        page.keyboard.press(key)
+        expect(at_step(page, step).locator("#waiting")).to_be_hidden()
+
+
+def test_objects_are_drawn_and_named_and_their_mistakes_marked(view, altered, tmp_path):
+    def game():
+        layers = ["player_relative", "selected", "unit_type", "unit_density", "unit_hit_points"]
+        options = {"map_name": "DefeatRoaches", "screen_layers": layers, "step_mul": 480}
+        return Objects(gym.make("SC2Game-v0", **options), rows=16)
+
+    episode = Episode(sc2agents.record("random", tmp_path / "episodes", env=game)[0])
+    objects, page = episode["observations/objects"], view(episode.path)
+    assert page.inner_text("#believed") == "9 Marines and 4 Roaches"
+    assert page.inner_text("#mistakes") == page.inner_text("#undrawn").partition("objects")[1] == ""
+    with gym.make("SC2Game-v0", **episode.meta.settings) as env:
+        screen = env.reset(seed=episode.meta.seed)[0]["screen"]
+    shown = page.evaluate("layers.map((layer) => [...valuesOf(layer, state.shown.mind)])")
+    np.testing.assert_array_equal(shown[: len(screen)], screen.reshape(len(screen), -1))
+
+    first, columns = objects[0], [UnitColumn.X, UnitColumn.Y]
+    misread, moved = np.flatnonzero(first[:, UnitColumn.TYPE] == spec.UNIT_TYPES["Roach"])[:2]
+    first[misread, UnitColumn.HP], first[moved, columns] = 100, (33, 16)
+    first[13:15, :4] = (DOT, spec.Owner.ENEMY, 27, 16), (REGION, 0, 39, 16)
+    first[14, [UnitColumn.RADIUS, ObjectColumn.UNSEEN, ObjectColumn.UNEXPLORED]] = 5, 40, 0.5
+    page = view(altered(episode.path, **{"observations/objects": objects}))
+    assert page.inner_text("#believed") == "9 Marines, 4 Roaches, 1 dot and 1 region"
+    mistakes = "Missed: 1 Roach. Not there: 1 Roach and 1 dot. Misread: 1 Roach."
+    assert page.inner_text("#mistakes") == mistakes
+    hover(page, "#stage", *first[misread, [UnitColumn.SCREEN_X, UnitColumn.SCREEN_Y]])
+    assert (
+        row_of(page, "hit points")[0].startswith("100") and row_of(page, "hit")[1] == "145 of 145"
+    )
+    assert page.inner_text("#values .wrong td") == "hit points"
+    hover(page, "#stage", 0.75, 0.875)
+    assert row_of(page, "unexplored") == ["50%"] and row_of(page, "unseen") == ["40 steps"]
+    crossing = colour_at(page, 0.5, 0.875)  # the middle of the Roach that is not there
+    page.keyboard.press("b")
+    expect(page.locator("#tip")).to_be_hidden()
+    assert crossing[0] > 100 > colour_at(page, 0.5, 0.875)[0]
 
 
 def test_a_map_with_fog_opens_whole_with_its_minimap_heat_and_clicks(
@@ -226,7 +360,7 @@ def test_a_map_with_fog_opens_whole_with_its_minimap_heat_and_clicks(
     assert colour_at(page, *on_stage(16 + half, 16 - half))[0] > 150
     ring = [colour_at(page, *on_stage(48 + half + x / 20, 16 - half))[0] for x in range(20)]
     assert max(ring) > 150
-    assert "minimap camera" in page.locator("#layers span").all_inner_texts()
+    assert "minimap camera" in page.locator("#layers button").all_inner_texts()
     assert page.evaluate("facts.trails.length") == 3
 
 
@@ -249,23 +383,17 @@ def test_a_real_replay_says_what_is_reconstructed(view, shared):
     assert page.inner_text("#cause") == "+10: 1 Roach killed"  # at loop 240, says the file
     page.keyboard.press("End")
     assert at_step(page, 225).inner_text("#score") == "151"
-    assert page.inner_text("#details") == "The army is lost." and page.is_hidden("#inputs")
+    assert page.inner_text("#calls span") == "The army is lost." and page.is_hidden("#inputs")
 
 
-def test_an_agent_that_sees_objects_shows_their_layers_and_its_clicks(view, trained, tmp_path):
-    layers = ["player_relative", "selected", "unit_type", "unit_density", "unit_hit_points"]
-    options = {"network": "objects", "objects": 16, "screen_layers": layers, "minimap_layers": []}
-    agent = trained("DefeatRoaches", screen_size=64, unit_list=0, **options)
-    episode = Episode(sc2agents.record(agent, tmp_path / "episodes")[0])
-    with gym.make("SC2Game-v0", **episode.meta.settings) as env:
-        env.reset(seed=0)
-        screen = env.step(episode["actions"][0])[0]["screen"]
-    page = view(episode.path, 1)
-    shown = page.evaluate("layers.map((layer) => [...valuesOf(layer, state.shown)])")
-    np.testing.assert_array_equal(shown, screen.reshape(len(layers), -1))
-    assert np.argmax(page.evaluate("[...state.shown.tracks['heat/screen']]")) in np.flatnonzero(
-        episode["probs/screen"][1] > 0.9 * episode["probs/screen"][1].max()
-    )
+def test_a_real_replay_lists_every_order_and_dates_its_accounts(view, shared):
+    replays = shared / "recordings/replays"
+    page = view(next(replays.glob("CollectMineralShards__chris*")), 30)
+    assert page.locator("#calls b").all_inner_texts() == ["Move"] * 5
+    page = view(next(replays.glob("BuildMarines*40eced*")), 125)
+    assert page.inner_text("#stock").startswith("Sampled at 1:00: 460 minerals")
+    assert page.inner_text("#calls b") == "Build SupplyDepot"
+    assert page.inner_text("#calls .failure") == "Nothing was built"
 
 
 def test_a_notebooks_frame_plays(open_page, random_episode, tmp_path):  # noqa: F811

@@ -58,6 +58,18 @@ def test_with_no_display_the_window_warns_and_the_game_goes_on(monkeypatch):
         check_env(env.unwrapped)
 
 
+def test_the_window_shows_every_step_of_a_wait(monkeypatch):
+    shown = []
+    monkeypatch.setattr(
+        window.Window, "show", lambda self, frame: shown.append(frame(96).tobytes())
+    )
+    env = gym.make("SC2Game-v0", waits=True, render_mode="human")
+    env.reset(seed=0)
+    env.step(env.unwrapped.action("select_army"))
+    env.step(env.unwrapped.action("Move_screen", screen=(0, 0), wait=4))
+    assert len(shown) == len(set(shown)) == 1 + 1 + 4
+
+
 def test_the_window_shows_each_step_until_it_is_closed(monkeypatch):
     import pygame
 

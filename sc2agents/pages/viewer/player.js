@@ -1,11 +1,11 @@
 // Time, and the controls.
 
-const SPEEDS = [0.25, 0.5, 1, 2, 4, 8, 16, 32], FIRST_SPEED = 2, STEPS_READ_AHEAD = 16;
+const SPEEDS = [0.25, 0.5, 1, 2, 4, 8, 16, 32], FIRST_SPEED = 2, MOMENTS_READ_AHEAD = 16;
 const ADDRESS_MILLISECONDS = 150; // browsers ignore, or punish, faster changes of the address
+// `position` counts moments, and `shown` is what `viewAt` gave.
 const state = { position: 0, isPlaying: false, overlay: null, shown: null, isDrawing: false, isStale: false };
-const pointer = { target: null, across: 0, down: 0 }; // the stage or a layer, and the place in it
-const rewarded = (facts.rewards ?? []).flatMap((reward, index) => (reward ? [index] : []));
-const currentStep = () => Math.floor(state.position);
+const rewarded = (facts.rewards ?? []).flatMap((reward, moment) => (reward ? [moment] : []));
+const currentMoment = () => Math.floor(state.position);
 
 // Requests that arrive while a chunk is being unpacked collapse into one, so scrubbing never lags.
 async function render() {
@@ -15,10 +15,10 @@ async function render() {
   try {
     while (state.isStale) {
       state.isStale = false;
-      const position = state.position, index = currentStep(), share = position - index;
-      const step = await stepAt(index), next = share ? await stepAt(index + 1) : step;
-      if (step !== state.shown) showStep(step, index);
-      if (facts.map) drawStage(step, index, glided(step, next, share), state.overlay);
+      const position = state.position, moment = currentMoment(), share = position - moment;
+      const view = await viewAt(moment), next = share ? await momentAt(moment + 1) : view.now;
+      if (moment !== state.shown?.moment) show(view);
+      if (facts.map) drawStage(view, glided(view.now, next, share), state.overlay);
       drawChart(position);
     }
   } finally {
@@ -26,35 +26,27 @@ async function render() {
   }
 }
 
-function showStep(step, index) {
-  state.shown = step;
-  showDecision(step, index);
-  showInputs(step);
-  if (facts.map) {
-    showHud(step);
-    drawMinimap(step);
+function show(view) {
+  if (view.mind !== state.shown?.mind) {
+    showInputs(view.mind);
+    if (facts.list) showBeliefs(view);
   }
-  showPointed();
-  $("position").textContent = `step ${number(index)} of ${number(facts.steps)}`;
-}
-
-function showPointed() {
-  const { target, across, down } = pointer, step = state.shown;
-  const [unit, pixel] = target === $("stage") ? describePlace(step, state.overlay, across, down) : [];
-  const layer = layers.find(({ canvas }) => canvas === target);
-  $("readout").textContent = layer ? describePixel(layer, step, across, down) : pixel ?? "";
-  $("tip").hidden = !($("tip").textContent = [unit, pixel].filter(Boolean).join("\n"));
-  if ($("tip").hidden) return;
-  const { clientWidth: side } = $("stage"), { offsetWidth: width, offsetHeight: height } = $("tip");
-  const top = down * side + 14 + height > side ? down * side - 8 - height : down * side + 14;
-  const left = Math.max(Math.min(across * side + 10, side - width), 0);
-  Object.assign($("tip").style, { left: `${left}px`, top: `${top}px` });
+  state.shown = view;
+  showDecision(view);
+  if (facts.map) {
+    showHud(view);
+    drawMinimap(view);
+  }
+  showPointed(view);
+  $("position").textContent = `step ${number(view.step)} of ${number(LAST_STEP)}`;
+  for (const box of document.querySelectorAll(".steady")) keepRoom(box);
 }
 
 // So that a reload, or a copied link, keeps the place. A notebook's frame has no address.
 let addressTimer = null;
 function keepAddress() {
-  const wanted = `#step=${currentStep()}`;
+  const step = stepOf(currentMoment()), waited = currentMoment() - facts.starts[step];
+  const wanted = `#step=${step}${waited ? `&wait=${waited}` : ""}`;
   if (addressTimer || window.top !== window || (location.hash || "#step=0") === wanted) return;
   history.replaceState(null, "", wanted);
   addressTimer = setTimeout(() => {
@@ -63,64 +55,119 @@ function keepAddress() {
   }, ADDRESS_MILLISECONDS);
 }
 
+// It reads a number as the page prints it, with commas.
+function followAddress() {
+  const address = new URLSearchParams(location.hash.slice(1));
+  const [step, wait] = ["step", "wait"].map((name) => parseInt(address.get(name)?.replace(/[,_\s]/g, "")) || 0);
+  pauseAt(facts.starts[clamp(step, 0, LAST_STEP)] + wait);
+}
+
 function refresh() {
   state.shown = null;
   render();
 }
 
 function seek(position) {
-  state.position = Math.min(Math.max(position, 0), facts.steps);
-  $("scrub").value = currentStep();
+  state.position = clamp(position, 0, LAST_MOMENT);
+  $("scrub").value = currentMoment();
   keepAddress();
   render();
 }
 
-function pauseAt(index) {
+function pauseAt(moment) {
   state.isPlaying = false;
   $("play").textContent = "Play";
-  seek(index);
+  seek(moment);
 }
 
 function togglePlay() {
-  if (state.isPlaying) return pauseAt(currentStep());
-  if (state.position === facts.steps) seek(0);
+  if (state.isPlaying) return pauseAt(currentMoment());
+  if (state.position === LAST_MOMENT) seek(0);
   const playback = (state.isPlaying = {}); // an earlier playback sees that it has been replaced
   $("play").textContent = "Pause";
   let earlier = null;
   requestAnimationFrame(function tick(now) {
     if (state.isPlaying !== playback) return;
-    const seconds = Math.min((now - (earlier ?? now)) / 1000, 0.25);
+    const elapsed = Math.min((now - (earlier ?? now)) / 1000, 0.25);
     earlier = now;
-    seek(state.position + seconds * facts.stepsPerSecond * $("speed").value);
-    stepAt(Math.min(currentStep() + STEPS_READ_AHEAD, facts.steps));
-    if (state.position === facts.steps) pauseAt(facts.steps);
+    seek(state.position + elapsed * facts.momentsPerSecond * $("speed").value);
+    viewAt(Math.min(currentMoment() + MOMENTS_READ_AHEAD, LAST_MOMENT));
+    if (state.position === LAST_MOMENT) pauseAt(LAST_MOMENT);
     else requestAnimationFrame(tick);
   });
 }
 
 function changeSpeed(by) {
-  $("speed").selectedIndex = Math.min(Math.max($("speed").selectedIndex + by, 0), SPEEDS.length - 1);
+  $("speed").selectedIndex = clamp($("speed").selectedIndex + by, 0, SPEEDS.length - 1);
 }
 
-const after = (steps) => steps.find((step) => step > currentStep());
-const before = (steps) => steps.findLast((step) => step < currentStep());
-const jumpTo = (step) => step === undefined || pauseAt(step);
+// From within a wait, the first step back is to its decision.
+function stepBy(count) {
+  const step = stepOf(currentMoment()), isBackInWait = count < 0 && currentMoment() > facts.starts[step];
+  pauseAt(facts.starts[clamp(step + count + isBackInWait, 0, LAST_STEP)]);
+}
+
+// To the next of some moments, or the previous, and round the ends.
+function jump(moments, direction) {
+  const ordered = direction > 0 ? moments : moments.toReversed();
+  if (moments.length) pauseAt(ordered.find((moment) => direction * (moment - currentMoment()) > 0) ?? ordered[0]);
+}
+
+function unpin() {
+  pointing.pinned = pointing.hovered = null;
+  refresh();
+}
 
 const KEYS = {
   " ": togglePlay,
-  arrowleft: (event) => pauseAt(currentStep() - (event.shiftKey ? 10 : 1)),
-  arrowright: (event) => pauseAt(currentStep() + (event.shiftKey ? 10 : 1)),
+  arrowleft: (event) => stepBy(event.shiftKey ? -10 : -1),
+  arrowright: (event) => stepBy(event.shiftKey ? 10 : 1),
   arrowup: () => changeSpeed(1),
   arrowdown: () => changeSpeed(-1),
   home: () => pauseAt(0),
-  end: () => pauseAt(facts.steps),
-  n: () => jumpTo(after(rewarded)),
-  p: () => jumpTo(before(rewarded)),
-  r: (event) => jumpTo(event.shiftKey ? before(facts.refused) : after(facts.refused) ?? facts.refused[0]),
+  end: () => pauseAt(LAST_MOMENT),
+  escape: unpin,
+  n: () => jump(rewarded, 1),
+  p: () => jump(rewarded, -1),
+  r: (event) => jump(facts.failed, event.shiftKey ? -1 : 1),
+  b: () => $("objects").click(),
   h: () => $("heat").click(),
   o: () => $("orders").click(),
   m: () => $("whole").click(),
 };
+
+function connectControls() {
+  for (const speed of SPEEDS) $("speed").add(new Option(`${speed}×`, speed, false, speed === FIRST_SPEED));
+  $("scrub").max = LAST_MOMENT;
+  $("scrub").oninput = () => pauseAt(Number($("scrub").value));
+  [$("play").onclick, $("back").onclick, $("forward").onclick] = [togglePlay, KEYS.arrowleft, KEYS.arrowright];
+  for (const [id, moments] of [["rewards", rewarded], ["failures", facts.failed]]) {
+    $(id).hidden = !moments.length;
+    $(id).firstElementChild.onclick = () => jump(moments, -1);
+    $(id).lastElementChild.onclick = () => jump(moments, 1);
+  }
+  $("unpin").onclick = unpin;
+  $("panels").onchange = refresh;
+  window.onresize = () => {
+    for (const box of document.querySelectorAll(".steady")) box.style.minHeight = "";
+    refresh();
+  };
+  window.onhashchange = followAddress;
+
+  let isTabbing = false; // Space belongs to a control only if the keyboard went to it
+  document.onpointerdown = () => (isTabbing = false);
+  document.onkeydown = (event) => {
+    isTabbing ||= event.key === "Tab";
+    const action = KEYS[event.key.toLowerCase()];
+    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.key === " " && event.target.matches("button, select, [type=checkbox]")) {
+      if (isTabbing) return;
+      event.target.blur(); // or the key's release would press it
+    }
+    event.preventDefault();
+    action(event);
+  };
+}
 
 // Calls `handle` with the pointer's place in `target`, in its widths and heights.
 function onPointer(target, type, handle) {
@@ -130,21 +177,10 @@ function onPointer(target, type, handle) {
   });
 }
 
-function connectControls() {
-  for (const speed of SPEEDS) $("speed").add(new Option(`${speed}×`, speed, false, speed === FIRST_SPEED));
-  $("scrub").max = facts.steps;
-  $("scrub").oninput = () => pauseAt(Number($("scrub").value));
-  [$("play").onclick, $("back").onclick, $("forward").onclick] = [togglePlay, KEYS.arrowleft, KEYS.arrowright];
-  $("refusals").onclick = KEYS.r;
-  $("switches").onchange = window.onresize = refresh;
-  document.onkeydown = (event) => {
-    const action = KEYS[event.key.toLowerCase()];
-    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.key === " " && event.target.matches("button, select, [type=checkbox]")) return; // it is theirs
-    event.preventDefault();
-    action(event);
-  };
-  window.onhashchange = () => pauseAt(Number(/step=(\d+)/.exec(location.hash)?.[1] ?? 0));
+function layOver(layer) {
+  state.overlay = layer;
+  for (const other of layers) other.button.ariaPressed = other === layer;
+  refresh();
 }
 
 function connectPointer() {
@@ -153,35 +189,38 @@ function connectPointer() {
       if (!event.buttons) return;
       const width = $("chart").clientWidth;
       $("chart").setPointerCapture(event.pointerId);
-      pauseAt(Math.round((facts.steps * (across * width - CHART_LEFT)) / (width - CHART_LEFT - CHART_RIGHT)));
+      pauseAt(Math.round((LAST_MOMENT * (across * width - CHART_LEFT)) / (width - CHART_LEFT - CHART_RIGHT)));
     });
   }
-  for (const canvas of [$("stage"), ...layers.map((layer) => layer.canvas)]) {
-    for (const type of ["pointerdown", "pointermove", "pointerleave"]) {
-      onPointer(canvas, type, (across, down, event) => {
-        if (type !== "pointerleave") Object.assign(pointer, { target: canvas, across, down });
-        else if (event.pointerType !== "touch") pointer.target = null; // a finger leaves as it lifts
-        showPointed();
+  for (const layer of [null, ...layers]) {
+    const canvas = layer?.canvas ?? $("stage");
+    const placeAt = (across, down, view) => (layer ? { layer, across, down } : placeOnStage(view, across, down));
+    for (const type of ["pointermove", "pointerleave"]) {
+      onPointer(canvas, type, (across, down) => {
+        const isHovering = type === "pointermove" && !pointing.pinned;
+        pointing.hovered = isHovering ? (view) => placeAt(across, down, view) : null;
+        showPointed(state.shown);
       });
     }
-  }
-  for (const layer of layers) {
-    layer.button.onclick = () => {
-      state.overlay = state.overlay === layer ? null : layer;
-      for (const other of layers) other.button.ariaPressed = other === state.overlay;
-      refresh();
-    };
+    onPointer(canvas, "click", (across, down) => {
+      pointing.hovered = null;
+      pin(placeAt(across, down, state.shown), state.shown);
+      layOver(layer ?? state.overlay);
+    });
+    if (layer) layer.button.onclick = () => layOver(state.overlay === layer ? null : layer);
   }
 }
 
 function fitToEpisode() {
-  const hasHeat = facts.tracks.some(({ name }) => name.startsWith("heat/"));
+  const hasHeat = facts.reels.minds?.tracks.some(([name]) => name.startsWith("heat/"));
   $("game").hidden = $("view").hidden = !facts.map;
+  if (!facts.map) $("inputs").prepend($("tip"));
   $("inputs").hidden = !(layers.length || facts.vectors.length || facts.undrawn.length);
-  $("readout").hidden = !layers.length;
+  $("beliefs").hidden = !($("objects").checked = Boolean(facts.list));
+  for (const only of document.querySelectorAll(".of-objects")) only.hidden = !facts.list?.areObjects;
+  $("objects").nextSibling.textContent = facts.list?.areObjects ? " Its objects " : " Its unit list ";
   $("chart").hidden = $("score").parentElement.hidden = $("reward").parentElement.hidden = !facts.rewards;
-  $("refusals").hidden = !facts.refused.length;
-  $("refusals").firstChild.textContent = `${number(facts.refused.length)} refused`;
+  $("failures").children[1].textContent = `${number(facts.failed.length)} ${facts.failure}`;
   $("whole").checked = facts.isWide;
   $("ground-key").hidden = !facts.isWide;
   const swatches = $("ground-key").querySelectorAll("i");
@@ -190,7 +229,7 @@ function fitToEpisode() {
   $("heat").parentElement.hidden = $("heat-key").hidden = !hasHeat;
   $("heat-key").firstChild.style.background = `linear-gradient(90deg, ${look.ground[VISIBLE]}, ${HEAT})`;
   $("choices").hidden = !facts.choices;
-  $("choices").firstChild.textContent = facts.choices;
+  $("choices").firstElementChild.textContent = facts.choices;
   $("value").parentElement.hidden = !facts.values;
   $("probability").parentElement.hidden = !facts.logProbs;
   $("undrawn").textContent = facts.undrawn.length ? `Also: ${facts.undrawn.join(", ")}.` : "";
@@ -199,4 +238,4 @@ function fitToEpisode() {
 fitToEpisode();
 connectControls();
 connectPointer();
-window.onhashchange();
+followAddress();

@@ -1,14 +1,13 @@
 // Draws the game, in world units with y up. The sprites are those of sc2gym/sprites.py.
 
-const look = facts.look;
-const VISIBLE = 2, MAIN_TONE = 1, LONGEST_GLIDE = 4, MOST_PEAKS = 12, TRAIL = "#4c9ff566";
+const VISIBLE = 2, MAIN_TONE = 1, LIGHT_TONE = 2, LONGEST_GLIDE = 4, MOST_PEAKS = 12, TRAIL = "#4c9ff566";
 const rgb = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
 const GROUND = look.ground.map((hex) => [...rgb(hex), 255]);
 const HEAT = ["#5b2a9d", "#d9418c", "#fff1a8"];
 const teamOf = (unit) => look.teams[unit.owner] ?? look.teams[NEUTRAL];
 
 function blend(stops, share) {
-  const at = Math.min(Math.max(share, 0), 0.999) * (stops.length - 1);
+  const at = clamp(share, 0, 0.999) * (stops.length - 1);
   const [low, high] = [stops[Math.floor(at)], stops[Math.floor(at) + 1]].map(rgb);
   return low.map((part, i) => part + (high[i] - part) * (at % 1));
 }
@@ -52,17 +51,17 @@ function cameraOf({ camera: [x, y] }) {
 const wholeMap = () => ({ left: 0, top: facts.map[0], side: Math.max(...facts.map) });
 
 function wholeArena() {
-  const [left, bottom, right, top] = facts.arena, side = Math.max(right - left, top - bottom) + 2;
+  const [left, bottom, right, top] = facts.extent, side = Math.max(right - left, top - bottom) + 2;
   return { left: (left + right - side) / 2, top: (bottom + top + side) / 2, side };
 }
 
-// Where units are, `share` of the way to the next step. One that jumped does not glide.
-function glided(step, next, share) {
-  if (!share) return unitsOf(step);
-  const later = new Map(unitsOf(next).map((unit) => [unit.id, unit]));
-  return unitsOf(step).map((unit) => {
-    const to = later.get(unit.id);
-    if (!to || Math.hypot(to.x - unit.x, to.y - unit.y) > LONGEST_GLIDE) return unit;
+// Where units are, `share` of the way to the next moment. One that jumped does not glide.
+function glided(moment, next, share) {
+  if (!share) return unitsOf(moment);
+  const later = new Map(unitsOf(next).map((unit) => [unit.tag, unit]));
+  return unitsOf(moment).map((unit) => {
+    const to = later.get(unit.tag);
+    if (!to || distance(to, unit) > LONGEST_GLIDE) return unit;
     return { ...unit, x: unit.x + (to.x - unit.x) * share, y: unit.y + (to.y - unit.y) * share };
   });
 }
@@ -81,7 +80,7 @@ class Painter {
 
   image(image, { left, top, side }, opacity, height = side) {
     this.pen.save();
-    this.pen.globalAlpha = opacity;
+    this.pen.globalAlpha *= opacity;
     this.pen.scale(1, -1);
     this.pen.drawImage(image, left, -top, side, height);
     this.pen.restore();
@@ -99,8 +98,15 @@ class Painter {
     this.pen[`${paint}Rect`](x, y, width, height);
   }
 
-  ground(step, withGrid) {
-    const [height, width] = facts.map, fog = step.tracks.visibility;
+  path(points, colour) {
+    this.pen.beginPath();
+    for (const point of points) this.pen.lineTo(...point);
+    this.pen.strokeStyle = colour;
+    this.pen.stroke();
+  }
+
+  ground(moment, withGrid) {
+    const [height, width] = facts.map, fog = moment.tracks.visibility;
     const colourOf = (value) => GROUND[Math.min(value, VISIBLE)];
     this.image(bitmap(fog, width, colourOf), { left: 0, top: height, side: width }, 1, height);
     const [left, bottom, right, top] = facts.arena;
@@ -136,13 +142,7 @@ class Painter {
   }
 
   trails(until) {
-    this.pen.beginPath();
-    for (const trail of facts.trails) {
-      this.pen.moveTo(trail[0][1], trail[0][2]);
-      for (const [step, x, y] of trail) if (step <= until) this.pen.lineTo(x, y);
-    }
-    this.pen.strokeStyle = TRAIL;
-    this.pen.stroke();
+    for (const trail of facts.trails) this.path(trail.flatMap(([at, x, y]) => (at <= until ? [[x, y]] : [])), TRAIL);
   }
 
   body(unit) {
@@ -165,11 +165,8 @@ class Painter {
   order({ x, y, radius, order, order_x: toX, order_y: toY }) {
     const start = (1.5 * radius) / Math.hypot(toX - x, toY - y);
     if (!(toX || toY) || start >= 1) return;
-    const colour = (this.pen.strokeStyle = look.orders[order] ?? look.move);
-    this.pen.beginPath();
-    this.pen.moveTo(x + (toX - x) * start, y + (toY - y) * start);
-    this.pen.lineTo(toX, toY);
-    this.pen.stroke();
+    const colour = look.orders[order] ?? look.move;
+    this.path([[x + (toX - x) * start, y + (toY - y) * start], [toX, toY]], colour);
     this.circle(toX, toY, 1.5 * this.line, "fill", colour);
   }
 
@@ -192,7 +189,7 @@ class Painter {
 
   // One point is a click, and two span a rectangle. A click beyond the view shows at its edge.
   clicks(points = [], { left, top, side }) {
-    const { view } = this, within = (value, low) => Math.min(Math.max(value, low), low + view.side);
+    const { view } = this, within = (value, low) => clamp(value, low, low + view.side);
     const [first, second] = points.map(([x, y]) => [
       within(left + x * side, view.left),
       within(top - y * side, view.top - view.side),
@@ -206,49 +203,48 @@ class Painter {
   }
 }
 
-const stageView = (step) => ($("whole").checked ? wholeArena() : cameraOf(step));
-const areaOf = (layer, step) => (layer.surface === "minimap" ? wholeMap() : cameraOf(step));
+const stageArea = ({ now }) => ($("whole").checked ? wholeArena() : cameraOf(now));
+const areaOf = (layer, { acted }) => (layer.surface === "minimap" ? wholeMap() : cameraOf(acted));
 
-function drawStage(step, index, units, overlay) {
-  const painter = new Painter($("stage"), stageView(step)), camera = cameraOf(step);
-  painter.ground(step, true);
-  painter.trails(index);
-  if ($("whole").checked) painter.heat(step.tracks["heat/minimap"], wholeMap(), 0.7);
+function drawStage(view, units, overlay) {
+  const painter = new Painter($("stage"), stageArea(view)), isWhole = $("whole").checked;
+  const screen = cameraOf(view.acted), { tracks } = view.mind;
+  // What belongs to the decision fades while the agent waits and the game moves on.
+  const ofTheDecision = (draw) => {
+    painter.pen.globalAlpha = view.isWaiting ? 0.4 : 1;
+    draw();
+    painter.pen.globalAlpha = 1;
+  };
+  painter.ground(view.now, true);
+  painter.trails(view.moment);
+  if (isWhole) ofTheDecision(() => painter.heat(tracks["heat/minimap"], wholeMap(), 0.7));
   // The heat lies on large things in full, and only tints small ones, which it would hide.
   for (const [isLarge, opacity] of [[true, 0.7], [false, 0.25]]) {
     for (const unit of units) if (unit.radius > 1 === isLarge) painter.body(unit);
-    painter.heat(step.tracks["heat/screen"], camera, opacity);
+    if (overlay && !isLarge) painter.image(overlay.canvas, areaOf(overlay, view), 0.75);
+    ofTheDecision(() => painter.heat(tracks["heat/screen"], screen, opacity));
   }
-  painter.peaks(step.tracks["heat/screen"], camera);
   for (const unit of $("orders").checked ? units : []) painter.order(unit);
   for (const unit of units) painter.bars(unit);
-  if (overlay) painter.image(overlay.canvas, areaOf(overlay, step), 0.7);
-  painter.clicks(step.clicks.screen, camera);
-  if (!$("whole").checked) return;
-  painter.clicks(step.clicks.minimap, wholeMap());
-  painter.frame(camera);
+  ofTheDecision(() => {
+    if ($("objects").checked) drawBeliefs(painter, view);
+    painter.peaks(tracks["heat/screen"], screen);
+    for (const { clicks } of view.acted.calls) {
+      painter.clicks(clicks.screen, screen);
+      if (isWhole) painter.clicks(clicks.minimap, wholeMap());
+    }
+  });
+  if (isWhole) painter.frame(cameraOf(view.now));
 }
 
-function drawMinimap(step) {
+function drawMinimap({ now, acted, mind }) {
   const painter = new Painter($("minimap"), wholeMap());
-  painter.ground(step, false);
-  painter.heat(step.tracks["heat/minimap"], wholeMap(), 0.7);
-  for (const unit of unitsOf(step)) {
+  painter.ground(now, false);
+  painter.heat(mind.tracks["heat/minimap"], wholeMap(), 0.7);
+  for (const unit of unitsOf(now)) {
     const half = Math.max(unit.radius, 0.6);
     painter.box(unit.x - half, unit.y - half, 2 * half, 2 * half, "fill", teamOf(unit)[MAIN_TONE]);
   }
-  painter.frame(cameraOf(step));
-  painter.clicks(step.clicks.minimap, wholeMap());
-}
-
-// The smallest unit at a place in the world, in words.
-function describeUnitAt(step, x, y) {
-  const unit = unitsOf(step).findLast((unit) => Math.hypot(unit.x - x, unit.y - y) < unit.radius + 0.15);
-  if (!unit) return "";
-  if (unit.type < 0) return "A type that is not simulated";
-  const lines = [`${look.names[unit.type] ?? `type ${unit.type}`} at (${unit.x.toFixed(1)}, ${unit.y.toFixed(1)})`];
-  if (unit.owner !== NEUTRAL) lines.push(`${Math.ceil(unit.hp)} of ${unit.max_hp} hit points`);
-  if (unit.resources) lines.push(`${unit.resources} left`);
-  if (unit.order_count) lines.push(`${look.abilities[unit.order] ?? "order"}, ${unit.order_count} in the queue`);
-  return lines.join("\n");
+  painter.frame(cameraOf(now));
+  for (const { clicks } of acted.calls) painter.clicks(clicks.minimap, wholeMap());
 }

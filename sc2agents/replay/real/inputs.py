@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sc2agents.replay.real.archive import Archive, Event
-from sc2agents.replay.real.history import History
+from sc2agents.replay.real.history import History, Life
+from sc2gym import spec
 
 Point = tuple[float, float]
 
@@ -15,16 +16,28 @@ _SET, _APPEND, _RECALL, _CLEAR, _SET_AND_STEAL, _APPEND_AND_STEAL = range(6)
 # Abilities are renumbered between builds, but from 3.16 to 5.0 stop and move stay at 36 to 43,
 # attack at 45 or 46, and the rest above 50.
 _ATTACK_LINKS = range(45, 50)
+_FIRST_BUILD = spec.function_named("Build_CommandCenter_screen").ability
+_BUILDINGS = {  # by an SCV's button
+    function.ability - _FIRST_BUILD: function.name.split("_")[1]
+    for function in spec.FUNCTIONS
+    if function.name.startswith("Build_") and 0 <= function.ability - _FIRST_BUILD < 16
+}
 
 
 class Selection(NamedTuple):
     loop: int
     tags: tuple[int, ...]
+    is_players: bool  # the game also drops the dead, and the map selects whom it makes
 
 
 class Camera(NamedTuple):
     loop: int
     point: Point
+
+    @property
+    def is_players(self) -> bool:
+        """The map places the camera as an episode opens."""
+        return self.loop > 1
 
 
 class Order(NamedTuple):
@@ -34,12 +47,31 @@ class Order(NamedTuple):
     point: Point | None  # with a target, exactly where that unit stood
     target: int | None
     is_queued: bool
+    building: str = ""  # that it asks for
+    site: int | None = None  # the tag of that building, if it was begun
 
 
 Input = Selection | Camera | Order
 
 
-def inputs_of(archive: Archive, episode: History) -> Iterator[Input]:
+def inputs_of(archive: Archive, episode: History) -> list[Input]:
+    """A replay also holds the orders that came to nothing. A site goes to the last that fits it."""
+    inputs = list(_decode(archive, episode))
+    builds = {at: one for at, one in enumerate(inputs) if isinstance(one, Order) and one.building}
+    for site in (life for life in episode.lives.values() if life.is_built):
+        if fitting := [at for at, order in builds.items() if _asks_for(order, site)]:
+            inputs[fitting[-1]] = builds.pop(fitting[-1])._replace(site=site.tag)
+    return inputs
+
+
+def _asks_for(order: Order, site: Life) -> bool:
+    """A building snaps to a cell's corner or its middle, and the file names only the cell."""
+    offsets = (at - cell for at, cell in zip(order.point or (), site.cell, strict=True))
+    is_there = all(-0.5 <= offset <= 1 for offset in offsets)
+    return is_there and order.building == site.type and order.loop <= site.born
+
+
+def _decode(archive: Archive, episode: History) -> Iterator[Input]:
     """Selections are stored as changes, so this decodes the file from its start."""
     groups: list[list[int]] = [[] for _ in range(_SELECTION + 1)]
     command: Event = {}
@@ -63,9 +95,15 @@ def inputs_of(archive: Archive, episode: History) -> Iterator[Input]:
         if name == "CameraUpdate" and event["m_target"]:  # the last one before the episode holds
             yield Camera(max(loop, 0), _point(event["m_target"], _CAMERA_UNITS))
         elif loop >= 0 and groups[_SELECTION] != selected:
-            yield Selection(loop, tuple(groups[_SELECTION]))
+            changed = {*selected} ^ {*groups[_SELECTION]}
+            is_players = any(_lives_through(episode.lives.get(tag), loop) for tag in changed)
+            yield Selection(loop, tuple(groups[_SELECTION]), is_players)
         elif loop >= 0 and command and name in ("Cmd", "CommandManagerState"):  # the second repeats
             yield _order(loop, command, aim, tuple(selected), episode)
+
+
+def _lives_through(life: Life | None, loop: int) -> bool:
+    return life is not None and life.born < loop and (life.died is None or loop < life.died)
 
 
 def _order(loop: int, command: Event, aim: Event, tags: tuple[int, ...], episode: History) -> Order:
@@ -76,7 +114,8 @@ def _order(loop: int, command: Event, aim: Event, tags: tuple[int, ...], episode
         point = _point(place, _POINT_UNITS)
     types = {episode.lives[tag].type for tag in tags if tag in episode.lives}
     verb = _verb(command["m_abil"], point is not None, target is not None, "SCV" in types)
-    return Order(loop, verb, tags, point, target, bool(command["m_cmdFlags"] & _QUEUED))
+    building = _BUILDINGS.get(command["m_abil"]["m_abilCmdIndex"], "") if verb == "Build" else ""
+    return Order(loop, verb, tags, point, target, bool(command["m_cmdFlags"] & _QUEUED), building)
 
 
 def _verb(ability: Event | None, is_aimed: bool, is_on_a_unit: bool, is_for_workers: bool) -> str:

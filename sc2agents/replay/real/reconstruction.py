@@ -35,7 +35,6 @@ _ABILITIES = {
 }
 _CELL_SLACK = math.sqrt(0.5)  # from a cell's middle to its corner
 _SHARD_REACH = 1.875 + 0.3  # and two loops' walk, while the shard fades
-_LONGEST_ERRAND = 400  # loops from an order to build until the ground is broken
 _ARENA_MIDDLE, _ARENA_SIDE = (33, 28), 7  # a wave's Marines line up about this far to one side
 _NOT_SIMULATED = -1  # as a type id
 
@@ -179,17 +178,11 @@ class Reconstruction:
                 order(None, given.is_queued)
 
     def _send_builder(self, order: Order) -> None:
-        """A replay also holds the orders that were refused, so send one only if a site follows."""
-        point = order.point or (0, 0)
-        for site in self._sites:
-            is_soon = 0 < site.born - order.loop <= _LONGEST_ERRAND
-            if is_soon and math.dist(_middle(site.cell), point) < 2:
-                if builder := self._nearest(self._living(order.tags), point):
-                    self._builders[site.tag] = next(
-                        tag for tag in order.tags if self._tags.get(tag) == builder
-                    )
-                    self._game.command(_ABILITIES["Build"], [builder], point, None, order.is_queued)
-                return
+        builder = order.point and self._nearest(self._living(order.tags), order.point)
+        if builder and order.site is not None:
+            tags = (tag for tag in order.tags if self._tags.get(tag) == builder)
+            self._builders[order.site] = next(tags)
+            self._game.command(_ABILITIES["Build"], [builder], order.point, None, order.is_queued)
 
     def _scene(self) -> Scene:
         for site in self._sites:

@@ -59,6 +59,16 @@ def compare_means(figure: str, real: Any, simulated: Any, tolerance: float) -> R
     return Row(figure, len(real), *means, f"within {tolerance:.3g}", met)
 
 
+def first_death(figure: str, real: list[list[Death]], ours: list[list[Death]], marine: bool) -> Row:
+    """The mean loop, over the episodes in which both sides have such a death."""
+    firsts = [
+        [next((loop for loop, name in side if (name == "Marine") == marine), None) for side in pair]
+        for pair in zip(real, ours, strict=True)
+    ]
+    both = np.array([pair for pair in firsts if None not in pair])
+    return compare_means(figure, *both.T, 0.05 * both[:, 0].mean())
+
+
 def agreement(figure: str, agrees: list[bool], target: float) -> Row:
     share = float(np.mean(agrees))
     return Row(figure, len(agrees), "", f"{share:.1%}", f"{target:.0%}", share >= target)
@@ -125,6 +135,8 @@ def defeat_roaches(episodes: list[Episode]) -> Iterator[Row]:
     for figure, marines, tolerance in (("kills", False, 0.2), ("losses", True, 0.35)):
         counts = count(real, 240, marines), count(ours, 240, marines)
         yield compare_means(f"{figure} by loop 240", *counts, tolerance)
+    yield first_death("loop of the first kill", real, ours, marine=False)
+    yield first_death("loop of the first loss", real, ours, marine=True)
     cleared = [[e[-1][0] for e in side if count([e], 960, False) == 4] for side in (real, ours)]
     yield compare_means("loops to clear the wave", *cleared, 0.08 * np.mean(cleared[0]))
     shares = [f"{len(times) / len(real):.0%}" for times in cleared]

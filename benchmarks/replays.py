@@ -141,6 +141,10 @@ class Replay:
         self.units = {unit.tag: unit for unit in self.env.units()}
         self.tags = dict(zip((unit.id for unit in wave), self.units, strict=True))
         self.loop, self.is_over = 0, False
+        # The enemies that the player aimed at and killed, in the order of their deaths.
+        aimed = {order.target_id for order in self.orders if order.ability == "attack"}
+        deaths = [d for d in self.episode["deaths"] if d.id in self.tags and d.type != "Marine"]
+        self.victims = [death for death in deaths if death.id in aimed]
 
     def step(self) -> None:
         self.observation, _, *ends, _ = self.env.step(self._next_action())
@@ -156,11 +160,24 @@ class Replay:
             gone = [unit.type for tag, unit in alive.items() if tag not in self.units]
             alive = {tag: unit for tag, unit in alive.items() if tag in self.units}
             is_won = all(unit.type == "Marine" for unit in alive.values())
-            when = self.loop - (self.step_mul + 1) / 2
+            when = self.loop - (self.step_mul - 1) / 2
             deaths += [(when, name) for name in gone if name != "Marine" or not is_won]
             if is_won:
                 break
         return deaths
+
+    def _target(self, order: Any) -> Any:
+        """The unit that the order is aimed at, or else the order itself, for its point.
+
+        A player moves on when it sees its target die, and here that happens at another time. So an
+        attack first finishes what the player had finished, and skips to what it would finish next.
+        """
+        wanted = [order.target_id]
+        if order.ability == "attack" and order.target_id is not None:
+            finished = [death.id for death in self.victims if death.loop <= order.loop]
+            wanted = [*finished, order.target_id, *(death.id for death in self.victims)]
+        alive = (self.units[tag] for tag in map(self.tags.get, wanted) if tag in self.units)
+        return next(alive, order)
 
     def _next_action(self) -> Any:
         """Select for the next order at once, and give the order when it is due."""
@@ -180,6 +197,6 @@ class Replay:
         self.orders.pop(0)
         arguments = {"queued": order.queued}
         if order.x is not None:
-            target = self.units.get(self.tags.get(order.target_id), order)
+            target = self._target(order)
             arguments["screen"] = pixel(target.x, target.y)
         return self.env.action(FUNCTIONS[order.ability], **arguments)

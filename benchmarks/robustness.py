@@ -91,6 +91,7 @@ def score(maps: list[str], episodes: int) -> Scores:
     from sc2agents.pretrained import NAMES
 
     import sc2agents
+    from sc2agents.agents.pretrained import NAMES
     from sc2agents.machine import devices
 
     def mean(agent: str, name: str) -> float:

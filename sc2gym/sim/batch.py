@@ -19,7 +19,7 @@ from sc2gym.batch import (
     steps_waited,
 )
 from sc2gym.errors import UsageError, check_integer
-from sc2gym.sim import abilities, interface, kernels, kinds, layers, readout, refusals
+from sc2gym.sim import abilities, interface, kernels, kinds, layers, mechanics, readout, refusals
 from sc2gym.sim.maps import map_named
 from sc2gym.sim.spawns import check_spawn
 from sc2gym.sim.state import GAME, UNIT, WORKSPACE
@@ -181,6 +181,7 @@ class SimBatch:
         game, game_map = np.zeros((), GAME.dtype), self.map
         game["time_limit"], game["minerals"] = game_map.loops, game_map.minerals
         game["playable"], game["revealable"] = tuple(game_map.playable), tuple(game_map.revealable)
+        game["rules"] = mechanics.USUAL
         game["fog"], game["camera_locked"] = game_map.fog, game_map.camera_locked
         game["camera_x"], game["camera_y"] = game_map.camera
         game["screen_size"] = self.settings.screen_size

@@ -24,10 +24,9 @@ MIN_DELAY, MAX_DELAY = -1.0, 2.0  # added at random to each cooldown
 RANGE_SLOP = 1.0  # how far a target may get out of range during the wind-up
 ARC_COS = math.cos(math.radians(11.25))
 MELEE_RANGE = 0.6  # nearer than this, a Roach uses its claws
-HELP_RADIUS = 4.0
+HELP_RADIUS = 4.0  # edge to edge
 HELP_PERIOD = 32
 LEASH = 21.0
-SWING_LOOPS = 2  # fitted to recordings: added to any wind-up that takes more than a loop
 
 
 @rule
@@ -77,31 +76,43 @@ def is_scanning(game: Game, unit: Unit) -> bool:
 
 
 @rule
+def _turn_on(game: Game, unit: Unit, slot: int) -> None:
+    unit.target, unit.bereft = slot, False
+    unit.cooldown = max(unit.cooldown, game.rules.reaction_loops)
+
+
+@rule
 def acquire(game: Game, unit: Unit, may_chase: bool) -> bool:
-    """Take the nearest foe at each scan, or on losing one. Returns whether there is a target."""
+    """Keep a target that is in range, or else scan for one. Returns whether there is a target."""
     data = data_of(unit.kind)
-    is_lost = False
     if unit.target != NOBODY:
         target = unit_at(game, unit.target)
-        is_lost = not can_see(unit, target) or target.owner == unit.owner
-        if is_lost or (not may_chase and gap_between(unit, target) > data.range):
-            unit.target, is_lost = NOBODY, True
-    if (is_lost or is_scanning(game, unit)) and game.tally.forces[foe_of(unit)]:
-        # Unlike a weapon's range, a scan is measured from the unit's centre.
-        reach = data.scan_range - unit.radius if may_chase else data.range
-        nearest = _nearest_foe(game, unit, reach)
-        if nearest != NOBODY:
-            unit.target = nearest
+        is_foe = can_see(unit, target) and target.owner != unit.owner
+        is_in_range = gap_between(unit, target) <= data.range
+        if not is_foe or not (may_chase or is_in_range):
+            unit.target, unit.bereft = NOBODY, True
+        elif is_in_range and target.mobile:  # a building is dropped for a unit that fights back
+            return True
+    if unit.bereft and unit.backswing:
+        unit.planted = True
+        return False
+    if (unit.bereft or is_scanning(game, unit)) and game.tally.forces[foe_of(unit)]:
+        scan = data.scan_range + game.rules.scan_margin - unit.radius
+        nearest = _nearest_foe(game, unit, scan if may_chase else data.range)
+        if nearest != NOBODY and nearest != unit.target:
+            _turn_on(game, unit, nearest)
+    unit.bereft = False
     return unit.target != NOBODY
 
 
 @rule
-def _provoke(unit: Unit, attacker: Unit) -> None:
+def _provoke(game: Game, unit: Unit, attacker: Unit) -> None:
     ability = orders.current(unit)
     is_on_guard = ability == abilities.NONE and unit.kind != kinds.SCV
     is_free = is_on_guard or ability == abilities.ATTACK or ability == abilities.PATROL
     if is_free and unit.mobile and unit.target == NOBODY:
-        unit.target, unit.backswing = attacker.slot, 0
+        unit.backswing = 0
+        _turn_on(game, unit, attacker.slot)
 
 
 @rule
@@ -112,13 +123,12 @@ def _hurt(game: Game, victim: Unit, attacker: Unit) -> None:
         damage = weapon.damage_to_structures
     victim.hp -= max(damage - data.armor, MIN_DAMAGE)
     if attacker.alive and attacker.owner != victim.owner:
-        _provoke(victim, attacker)
+        _provoke(game, victim, attacker)
         if game.loop >= victim.quiet_until:
             victim.quiet_until = game.loop + HELP_PERIOD
             for ally in units(game.sides[victim.owner]):
-                hears = is_within(ally, victim, HELP_RADIUS - victim.radius)
-                if hears and ally.owner == victim.owner:
-                    _provoke(ally, attacker)
+                if ally.owner == victim.owner and is_within(ally, victim, HELP_RADIUS):
+                    _provoke(game, ally, attacker)
     if victim.hp <= 0:
         population.kill(game, victim)
 
@@ -141,9 +151,11 @@ def _hit(game: Game, victim: Unit, attacker: Unit) -> None:
 
 
 @rule
-def _windup(data: Kind) -> int:
-    """In loops. A damage point under one loop falls in the loop in which the attack starts."""
-    return 0 if data.damage_point < 1 else math.ceil(data.damage_point) + SWING_LOOPS
+def _windup(game: Game, data: Kind) -> int:
+    """The loops from the start of an attack until it strikes."""
+    if data.damage_point < 1:
+        return game.rules.shot_loops if data.damage_point else 0
+    return math.ceil(data.damage_point) + game.rules.swing_loops
 
 
 @rule
@@ -153,7 +165,7 @@ def _strike(game: Game, unit: Unit) -> None:
     gap = gap_between(unit, target)
     if gap > data.range + RANGE_SLOP:
         return
-    unit.cooldown = data.period + uniform(game, MIN_DELAY, MAX_DELAY) - _windup(data)
+    unit.cooldown = data.period + uniform(game, MIN_DELAY, MAX_DELAY) - _windup(game, data)
     unit.backswing = int(data.backswing)
     if data.splash:
         if not game.dictated:
@@ -169,8 +181,7 @@ def fly_missile(game: Game, unit: Unit) -> None:
     target = unit_at(game, unit.missile_target)
     dx, dy = target.x - unit.missile_x, target.y - unit.missile_y
     span, speed = length(dx, dy), data_of(unit.kind).missile_speed
-    # It is tracked from centre to centre, but flies only from edge to edge.
-    if target.alive and span > speed + unit.radius + target.radius:
+    if target.alive and span > speed:
         unit.missile_x += dx / span * speed
         unit.missile_y += dy / span * speed
         return
@@ -216,7 +227,7 @@ def engage(game: Game, unit: Unit) -> None:
     if span > 0:
         facing = movement.turn(unit, (target.x - unit.x) / span, (target.y - unit.y) / span)
     if facing >= ARC_COS and unit.cooldown < 0.5:
-        unit.windup = _windup(data)
+        unit.windup = _windup(game, data)
         if unit.windup == 0:
             _strike(game, unit)
 
@@ -230,5 +241,5 @@ def stand_guard(game: Game, unit: Unit) -> None:
         if not unit.away:
             unit.away, unit.post_x, unit.post_y = True, unit.x, unit.y
         engage(game, unit)
-    else:
+    elif not unit.bereft:
         unit.away = False

@@ -15,7 +15,6 @@ from sc2gym.sim import (
 from sc2gym.sim.compiler import rule
 from sc2gym.sim.state import NOBODY, Game, Point, Unit, data_of, length, unit_at, units
 
-FORMATION_SPAN = 4.0  # a group no wider or taller than this keeps its shape on the move
 ERRAND = 100.0  # in choosing a builder, a building to see to counts as this much distance
 
 
@@ -141,7 +140,7 @@ def _formation_centre(game: Game, x: float, y: float) -> tuple[bool, float, floa
             left, right = min(left, unit.x), max(right, unit.x)
             bottom, top = min(bottom, unit.y), max(top, unit.y)
             sum_x, sum_y, count = sum_x + unit.x, sum_y + unit.y, count + 1
-    is_compact = count > 1 and max(right - left, top - bottom) <= FORMATION_SPAN
+    is_compact = count > 1 and max(right - left, top - bottom) <= game.rules.formation_span
     is_among_them = left <= x <= right and bottom <= y <= top
     return is_compact and not is_among_them, sum_x / count, sum_y / count
 

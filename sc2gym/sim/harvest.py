@@ -18,9 +18,6 @@ from sc2gym.sim.state import (
 
 MINERALS, GAS = 1, 2  # what a worker carries
 MINERAL_LOAD, GAS_LOAD = 5, 4
-# The catalogue has 45 loops of mining and a pause of 8. A crowded field is measured to yield a
-# load every 47, so it stays busy for the first two loops of the pause.
-MINING_LOOPS, PAUSE_LOOPS = 47, 6
 PUMPING_LOOPS = 32
 SEARCH_RADIUS = 10.0
 REACH = 0.05  # fitted to the recorded rate of income
@@ -120,7 +117,7 @@ def _take_load(game: Game, worker: Unit, source: Unit) -> None:
         orders.finish(worker, 0)
     else:
         _head_for(game, worker, abilities.RETURN, nearest_base(game, worker))
-        worker.timer = 0 if is_gas else PAUSE_LOOPS
+        worker.timer = 0 if is_gas else game.rules.pause_loops
 
 
 @rule
@@ -135,7 +132,7 @@ def gather(game: Game, worker: Unit) -> None:
     is_gas = source.kind == kinds.REFINERY
     if worker.timer > 0:
         worker.timer += 1
-        if worker.timer > (PUMPING_LOOPS if is_gas else MINING_LOOPS):
+        if worker.timer > (PUMPING_LOOPS if is_gas else game.rules.mining_loops):
             _take_load(game, worker, source)
         return
     progress = movement.go_beside(game, worker, source.shape, REACH)

@@ -45,10 +45,7 @@ def advance(games: Games, mask: Bools, start: int, placements: Placements, loops
                 loop.run_script(game, loop.SPAWN)
             loop.run_script(game, loop.BEGIN)
             game.reported_score = game.score
-        for _ in range(loops[index]):
-            if loop.is_over(game):
-                break
-            loop.run(game)
+        loop.step(game, loops[index])
         all_fit &= not game.overflowed
     return all_fit
 

@@ -6,24 +6,23 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 
 from sc2gym import spec
-from sc2gym.sim import interface, kinds, orders, view
+from sc2gym.sim import interface, kinds, view
 from sc2gym.sim.compiler import array_of, array_reader, record, rule, trailing_zeros
 from sc2gym.sim.state import NOBODY, Game, Unit, clamp, data_of, units
-from sc2gym.sim.terrain import EDGE
+from sc2gym.sim.terrain import EDGE, GROUND
 
 # What a layer can show. The layers that are not named here are blank in the minigames.
 PAINTED = (
-    "visibility_map", "camera", "pathable", "buildable", "placeholder", "unit_density_aa",
+    "visibility_map", "camera", "pathable", "buildable", "unit_density_aa",
     "unit_density", "player_id", "player_relative", "unit_type", "selected", "unit_hit_points",
     "unit_hit_points_ratio", "active", "build_progress",
 )  # fmt: skip
-VISIBILITY, CAMERA, PATHABLE, BUILDABLE, PLACEHOLDER, DENSITY_AA = range(6)
-DENSITY, PLAYER_ID, PLAYER_RELATIVE, UNIT_TYPE, SELECTED, HP, HP_RATIO = range(6, 13)
-ACTIVE, BUILD_PROGRESS, BLANK = range(13, 16)
+VISIBILITY, CAMERA, PATHABLE, BUILDABLE, DENSITY_AA = range(5)
+DENSITY, PLAYER_ID, PLAYER_RELATIVE, UNIT_TYPE, SELECTED, HP, HP_RATIO = range(5, 12)
+ACTIVE, BUILD_PROGRESS, BLANK = range(12, 15)
 
 SEEN, VISIBLE = 1, 2
 PLAYER_IDS = np.array([0, 1, 0, 16, 2])  # by owner
-TERRAIN_LEFT, TERRAIN_BOTTOM, TERRAIN_RIGHT, TERRAIN_TOP = 11, 9, 54, 44
 FULL_COVER = 16  # of a pixel, in unit_density_aa
 SUBPIXELS = 4
 
@@ -150,21 +149,12 @@ def _paint_footprint(
 
 @rule
 def _paint_ground(game: Game, canvas: Canvas, plane: int, layer: int) -> None:
-    _paint_box(game, canvas, plane, (TERRAIN_LEFT, TERRAIN_BOTTOM, TERRAIN_RIGHT, TERRAIN_TOP), 1)
+    area = GROUND[0]
+    _paint_box(game, canvas, plane, (area.left, area.bottom, area.right, area.top), 1)
     if layer == PATHABLE:
         for unit in units(game):
             if view.is_shown(unit) and data_of(unit.kind).width:
                 _paint_footprint(game, canvas, plane, unit.kind, unit.x, unit.y, 0)
-
-
-@rule
-def _paint_placeholders(game: Game, canvas: Canvas, plane: int) -> None:
-    for unit in units(game):
-        for index in range(unit.order_count):
-            order = unit.orders[index]
-            if orders.is_build(order.ability) and order.target == NOBODY:
-                kind = orders.product(order.ability)
-                _paint_footprint(game, canvas, plane, kind, order.x, order.y, 1)
 
 
 @rule
@@ -190,7 +180,7 @@ def _mix_paints(game: Game, canvas: Canvas, unit: Unit) -> None:
     paints[UNIT_TYPE] = data.type_id
     paints[SELECTED] = unit.selected and (canvas.on_minimap or interface.has_started(game))
     paints[HP], paints[HP_RATIO] = max(int(unit.hp), 1), int(255 * unit.hp / data.hp)
-    paints[ACTIVE] = unit.owner == kinds.SELF and unit.order_count > 0
+    paints[ACTIVE] = unit.order_count > 0 or unit.target != NOBODY
     paints[BUILD_PROGRESS] = 0 if unit.finished else 255 * unit.timer // data.build_loops
 
 
@@ -222,9 +212,12 @@ def _paint_unit(game: Game, canvas: Canvas, unit: Unit) -> None:
 
 
 @rule
-def _level(unit: Unit) -> int:
+def _level(game: Game, unit: Unit) -> int:
     """Higher levels are drawn over lower ones."""
-    return 2 if unit.mobile else 0 if unit.kind == kinds.VESPENE_GEYSER else 1
+    if not unit.mobile:
+        return 0 if unit.kind == kinds.VESPENE_GEYSER else 1
+    # A real frame has every SCV on top, and three Marines in five under a building.
+    return 0 if game.obstacle_count and unit.kind == kinds.MARINE and unit.tag % 5 < 3 else 2
 
 
 @rule
@@ -238,13 +231,11 @@ def draw(game: Game, canvas: Canvas) -> None:
             _paint_camera(game, canvas, plane)
         elif layer == PATHABLE or layer == BUILDABLE:
             _paint_ground(game, canvas, plane, layer)
-        elif layer == PLACEHOLDER:
-            _paint_placeholders(game, canvas, plane)
         elif layer == DENSITY_AA:
             for unit in units(game):
                 if view.is_shown(unit):
                     _paint_cover(game, canvas, plane, unit)
     for level in range(3):
         for unit in units(game):
-            if _level(unit) == level and view.is_shown(unit):
+            if _level(game, unit) == level and view.is_shown(unit):
                 _paint_unit(game, canvas, unit)

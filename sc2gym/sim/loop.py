@@ -101,7 +101,7 @@ def _march(game: Game, unit: Unit) -> None:
                 _follow(game, unit, target)
             return
         if order.ability == abilities.ATTACK and not target.alive:
-            orders.finish(unit, 0)
+            orders.outlive_target(unit, 0)
             return
         order.target = NOBODY  # it goes on to where the target was last seen
     if order.ability != abilities.MOVE and combat.acquire(game, unit, True):
@@ -174,11 +174,6 @@ def _is_resting(game: Game, unit: Unit) -> bool:
 
 
 @rule
-def is_over(game: Game) -> bool:
-    return game.defeated or game.overflowed or game.loop >= game.time_limit
-
-
-@rule
 def run_script(game: Game, event: int) -> None:
     if not call_at(game.script, game, event):
         raise RuntimeError("One of the map's rules raised the error that is printed above.")
@@ -188,7 +183,7 @@ def run_script(game: Game, event: int) -> None:
 
 
 @rule
-def run(game: Game) -> None:
+def _run(game: Game) -> None:
     game.loop += 1
     # The game updates units in a random order. A random direction is as fair to both sides.
     count, backwards = game.count, game.tally.forces[kinds.ENEMY] > 0 and coin(game)
@@ -201,3 +196,15 @@ def run(game: Game) -> None:
             _offer_shard(game, unit)
     movement.jostle(game)
     run_script(game, EACH_LOOP)
+
+
+@rule
+def step(game: Game, loops: int) -> None:
+    """A defeat stops the action. As in the game, the clock still runs to the end of the step."""
+    if game.defeated:
+        return
+    end = min(game.loop + loops, game.time_limit)
+    while game.loop < end and not (game.defeated or game.overflowed):
+        _run(game)
+    if game.defeated:
+        game.loop = end

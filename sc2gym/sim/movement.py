@@ -29,11 +29,7 @@ TURN_COS, TURN_SIN = math.cos(TURN), math.sin(TURN)
 LOOK_AHEAD = 1.0  # how far beyond touching a unit sees another in its way
 _BLOCK = 48  # bodies tested at once
 _NEARBY = LOOK_AHEAD + 1.0  # no two walkers are wider than 1 between them
-# Units go round a friend that stands fighting, and ranged ones cut the corner. These three are
-# fitted to recordings: to the shots that a crowd of Marines loses, and to how tightly it stands.
-BERTH = 0.8  # how near a ranged unit passes, as a share of the distance at which the two touch
-SQUEEZE = 0.3  # how much of the overlap it is pushed out by in a loop
-SETTLE = 0.025  # the same, for each of two friends that both stand fighting
+SETTLE = 0.025  # of their overlap, that each of two friends who stand fighting gives up in a loop
 SLACK = 0.005  # of each radius: an overlap that is let be
 REPLAN_DISTANCE = 0.5  # how far a goal may drift before its path is searched again
 TOUCHING = terrain.CLEARANCE + 2 * terrain.TOLERANCE
@@ -59,10 +55,10 @@ def _is_melee(unit: Unit) -> bool:
 
 
 @rule
-def _berth(unit: Unit, other: Unit) -> float:
+def _berth(game: Game, unit: Unit, other: Unit) -> float:
     """How far from the other's centre the unit passes when it goes round."""
     squeezes = unit.owner == other.owner and not _is_melee(unit)
-    return (unit.radius + other.radius) * (BERTH if squeezes else 1.0)
+    return (unit.radius + other.radius) * (game.rules.berth if squeezes else 1.0)
 
 
 @rule
@@ -77,7 +73,7 @@ def _blocker(game: Game, unit: Unit, dx: float, dy: float, reach: float) -> int:
             continue
         if other.solid and (other.owner != unit.owner or other.planted):
             ahead, aside = x * dx + y * dy, x * dy - y * dx
-            touching = _berth(unit, other) - terrain.TOLERANCE
+            touching = _berth(game, unit, other) - terrain.TOLERANCE
             if abs(aside) < touching and ahead > 0 and other.slot != unit.target:
                 room = ahead - math.sqrt(touching * touching - aside * aside)
                 if room < reach:
@@ -95,7 +91,7 @@ def _skirt(game: Game, unit: Unit, dx: float, dy: float, reach: float, side: int
         other = unit_at(game, slot)
         x, y = other.x - unit.x, other.y - unit.y
         span = length(x, y)
-        sine = side * min(_berth(unit, other) / span, 1.0)
+        sine = side * min(_berth(game, unit, other) / span, 1.0)
         cosine = math.sqrt(1 - sine * sine)
         dx, dy = (x * cosine - y * sine) / span, (x * sine + y * cosine) / span
     return 0.0, 0.0
@@ -171,14 +167,14 @@ def go_beside(game: Game, unit: Unit, shape: Shape, reach: float) -> int:
 
 
 @rule
-def _share(unit: Unit, other: Unit) -> float:
+def _share(game: Game, unit: Unit, other: Unit) -> float:
     """How much of an overlap the unit gives up in a loop."""
     if unit.owner != other.owner:
         return 0.5 if unit.walking == other.walking else 1.0 if unit.walking else 0.0
     if unit.planted:
         return SETTLE if other.planted else 0.0
     if other.planted:
-        return 1.0 if _is_melee(unit) else SQUEEZE
+        return 1.0 if _is_melee(unit) else game.rules.squeeze
     return 0.5 if unit.walking == other.walking else 0.0 if unit.walking else 1.0
 
 
@@ -189,7 +185,7 @@ def _push_apart(game: Game, unit: Unit, other: Unit) -> None:
     if overlap <= 0:  # an earlier push has parted them
         return
     dx, dy = ((unit.x - other.x) / span, (unit.y - other.y) / span) if span > 0 else (1.0, 0.0)
-    mine, theirs = overlap * _share(unit, other), overlap * _share(other, unit)
+    mine, theirs = overlap * _share(game, unit, other), overlap * _share(game, other, unit)
     scale = min(limit / (mine + theirs), 1.0)
     if mine > 0:
         terrain.shift(game, unit, unit.x + dx * mine * scale, unit.y + dy * mine * scale)

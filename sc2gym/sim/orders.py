@@ -56,7 +56,7 @@ def start_afresh(unit: Unit) -> None:
     unit.timer = unit.windup = unit.backswing = unit.side = 0
     unit.route = UNPLANNED
     unit.target = NOBODY
-    unit.inside = unit.away = False
+    unit.inside = unit.away = unit.bereft = False
     unit.post_x, unit.post_y = unit.x, unit.y
 
 
@@ -68,6 +68,15 @@ def finish(unit: Unit, index: int) -> None:
         unit.orders[later] = unit.orders[later + 1]
     if index == 0:
         start_afresh(unit)
+
+
+@rule
+def outlive_target(unit: Unit, index: int) -> None:
+    """End an order whose target is gone. Unlike a new order, that does not cut a backswing."""
+    backswing = unit.backswing
+    finish(unit, index)
+    unit.backswing = backswing
+    unit.bereft |= index == 0
 
 
 @rule

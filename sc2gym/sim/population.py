@@ -13,6 +13,7 @@ from sc2gym.sim.state import (
     SCAN_LOOPS,
     UNIT,
     UNPLANNED,
+    Area,
     Game,
     Point,
     Stretch,
@@ -65,9 +66,8 @@ def mark_stretches(game: Game) -> None:
 
 
 @rule
-def has_room(game: Game, unit: Unit, x: float, y: float) -> bool:
-    """Whether the unit could stand here, clear of obstacles and of other units."""
-    area = game.playable
+def has_room(game: Game, unit: Unit, area: Area, x: float, y: float) -> bool:
+    """Whether the unit could stand here, in the area and clear of obstacles and other units."""
     if not (area.left <= x < area.right and area.bottom <= y < area.top):
         return False
     if terrain.obstacle_at(game, x, y) >= 0:
@@ -80,25 +80,30 @@ def has_room(game: Game, unit: Unit, x: float, y: float) -> bool:
 
 
 @rule
-def _nearest_room(game: Game, unit: Unit, x: float, y: float) -> Point:
+def _nearest_room(game: Game, unit: Unit, area: Area, x: float, y: float) -> Point:
     for place in range(len(_OFFSETS)):
         spot_x = x + _OFFSETS[place, 0] * 2 * unit.radius
         spot_y = y + _OFFSETS[place, 1] * 2 * unit.radius
-        if has_room(game, unit, spot_x, spot_y):
+        if has_room(game, unit, area, spot_x, spot_y):
             return spot_x, spot_y
     return x, y
 
 
 @rule
-def put(game: Game, unit: Unit, x: float, y: float) -> None:
-    """Set a unit down at once. One that walks takes the nearest free spot."""
+def put_within(game: Game, unit: Unit, area: Area, x: float, y: float) -> None:
     if unit.mobile:
-        x, y = terrain.in_playable_area(game, x, y)
+        x, y = terrain.nearest_in(area, x, y)
         index = terrain.obstacle_at(game, x, y)
         if index >= 0 and terrain.gap(game.obstacles[index], x, y) > 0:  # it only brushes it
             x, y = terrain.nearest_beside(game.obstacles[index], x, y)
-        x, y = _nearest_room(game, unit, x, y)
+        x, y = _nearest_room(game, unit, area, x, y)
     unit.x, unit.y, unit.route = x, y, UNPLANNED
+
+
+@rule
+def put(game: Game, unit: Unit, x: float, y: float) -> None:
+    """Set a unit down at once. One that walks takes the nearest free spot in the playable area."""
+    put_within(game, unit, game.playable, x, y)
 
 
 @rule
@@ -232,7 +237,8 @@ def tidy(game: Game) -> None:
                 ability = order.ability
                 ends_with_target = ability == abilities.ATTACK or orders.is_build(ability)
                 if order.target == NOBODY and ends_with_target:
-                    orders.finish(unit, index)
+                    orders.outlive_target(unit, index)
+        unit.bereft |= unit.target != NOBODY and not unit_at(game, unit.target).alive
         unit.target = _new_slot(game, unit.target)
         unit.missile_target = _new_slot(game, unit.missile_target)
         unit.source = _new_slot(game, unit.source)

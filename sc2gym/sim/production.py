@@ -48,7 +48,7 @@ def _exit(game: Game, building: Unit, unit: Unit) -> Point:
             x, y = building.x + inner * across, building.y + inner * up
             x, y = terrain.nearest_beside(building.shape, x, y)
             x, y = x + margin * across, y + margin * up
-            if population.has_room(game, unit, x, y):
+            if population.has_room(game, unit, game.playable, x, y):
                 return x, y
     return float(unit.x), float(unit.y)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 
 from sc2gym import spec
-from sc2gym.sim import kinds
+from sc2gym.sim import kinds, mechanics
 from sc2gym.sim.compiler import array_reader, record, rule
 from sc2gym.sim.kinds import Kind
 
@@ -66,6 +66,7 @@ UNIT = record(
     side="i1",  # the way that it is going round other units: 1 left, -1 right, or 0
     # Combat
     away="?",  # from its post
+    bereft="?",  # it has lost its target, and looks for another when its backswing ends
     target="i2",
     missile_target="i2",  # a missile outlives the unit that fired it, which then keeps its slot
     missile_x="f4",
@@ -133,6 +134,7 @@ GAME = record(
     screen_size="i4",
     minimap_size="i4",
     obstacle_count="i4",
+    rules=mechanics.RECORD.dtype,
     playable=RECTANGLE.dtype,
     revealable=RECTANGLE.dtype,
     tally=TALLY.dtype,
@@ -170,6 +172,7 @@ Game: TypeAlias = Annotated[Any, GAME]
 Unit: TypeAlias = Annotated[Any, UNIT]
 Order: TypeAlias = Annotated[Any, ORDER]
 Shape: TypeAlias = Annotated[Any, SHAPE]
+Area: TypeAlias = Annotated[Any, RECTANGLE]
 Stretch: TypeAlias = Annotated[Any, STRETCH]
 Point: TypeAlias = tuple[float, float]
 

@@ -8,7 +8,9 @@ from sc2gym.sim.compiler import rule
 from sc2gym.sim.state import (
     LATTICE,
     NODES_PER_CELL,
+    RECTANGLE,
     UNPLANNED,
+    Area,
     Game,
     Point,
     Shape,
@@ -23,13 +25,19 @@ TOLERANCE = 0.01
 EDGE = 1 / 4096  # the game's smallest distance; the top and right edges are outside the area
 ROOT_2 = math.sqrt(2)
 WORD = 64
+# Where there is ground, on every map: left, bottom, right, top. It reaches past the playable area.
+GROUND = np.array([(11, 9, 54, 44)], RECTANGLE.dtype)
+
+
+@rule
+def nearest_in(area: Area, x: float, y: float) -> Point:
+    return clamp(x, area.left, area.right - EDGE), clamp(y, area.bottom, area.top - EDGE)
 
 
 @rule
 def in_playable_area(game: Game, x: float, y: float) -> Point:
     """The nearest such point."""
-    area = game.playable
-    return clamp(x, area.left, area.right - EDGE), clamp(y, area.bottom, area.top - EDGE)
+    return nearest_in(game.playable, x, y)
 
 
 @rule
@@ -79,8 +87,11 @@ def obstacle_at(game: Game, x: float, y: float) -> int:
 @rule
 def shift(game: Game, unit: Unit, x: float, y: float) -> None:
     """Move a unit a short way, sliding along whatever it meets. Wedged, it stays put."""
+    area = game.playable
     for _ in range(3):
-        x, y = in_playable_area(game, x, y)
+        # One that a map has put outside the playable area may walk there, but no further out.
+        x = clamp(x, min(area.left, unit.x), max(area.right - EDGE, unit.x))
+        y = clamp(y, min(area.bottom, unit.y), max(area.top - EDGE, unit.y))
         index = obstacle_at(game, x, y)
         if index < 0:
             unit.x, unit.y, unit.moved_at = x, y, game.loop

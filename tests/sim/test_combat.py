@@ -33,7 +33,7 @@ def test_repeating_an_attack_order_changes_no_rate_of_fire():
     assert (1500 - game.get(2, "hp")) / 5 == pytest.approx(100, abs=2)
 
 
-@pytest.mark.parametrize(("apart", "fights"), [(5.8, True), (6.1, False)])
+@pytest.mark.parametrize(("apart", "fights"), [(6, True), (6.1, False)])
 def test_an_idle_marine_attacks_only_what_it_scans(apart, fights):
     game = Arena(("Marine", 25, 28), ("Zergling", 25 + apart, 28))
     game.advance(16)
@@ -67,6 +67,25 @@ def test_focus_fire_passes_over_a_nearer_enemy():
     assert game.get(2, "hp") == 145 > game.get(3, "hp")
 
 
+def test_a_roach_keeps_a_target_in_range_though_another_is_nearer():
+    game = Arena(("Roach", 30, 28), ("Marine", 34.5, 28), ("Marine", 30, 35))
+    game.order("Move_screen", [3], (30, 30))
+    game.wait(lambda: game.tags("Marine") != [2, 3])
+    assert (game.tags("Marine"), game.get(3, "hp")) == ([3], 45)
+    assert game.place(3) == pytest.approx((30, 30))
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_a_marine_that_kills_its_target_stands_for_its_backswing(ordered):
+    game = Arena()
+    game.reset(0, [("Marine", 25, 28), ("Zergling", 30.6, 28), ("Zergling", 25, 33.9)])
+    game._units["hp"][1] = 1
+    if ordered:
+        game.order("Attack_screen", [1], target=2)
+    game.wait(lambda: game.tags("Zergling") == [3])
+    assert game.wait(lambda: game.orders()[1]) == 12
+
+
 def test_a_missile_takes_time_and_lands_after_its_roach_has_died():
     def first_hit(apart, kill):
         game = Arena(("Marine", 25, 28), ("Roach", 25 + apart, 28))
@@ -79,8 +98,8 @@ def test_a_missile_takes_time_and_lands_after_its_roach_has_died():
         assert (game.tags("Roach") == []) == kill
         return loops
 
-    assert first_hit(2, kill=False) == 1
-    assert first_hit(4.8, kill=False) == first_hit(4.8, kill=True) == 4
+    assert first_hit(2, kill=False) == 2
+    assert first_hit(4.8, kill=False) == first_hit(4.8, kill=True) == 5
 
 
 def test_a_baneling_that_is_shot_still_explodes_on_marines_alone():
@@ -108,6 +127,13 @@ def test_a_call_for_help_reaches_only_near_allies():
     game.advance(12)
     assert game.get(3, "x") < 36
     assert game.place(4) == (39, 28)
+
+
+@pytest.mark.parametrize(("apart", "helps"), [(4.75, True), (4.8, False)])
+def test_marines_hear_a_call_for_help_at_four_from_edge_to_edge(apart, helps):
+    game = Arena(("Marine", 30, 28), ("Marine", 30 - apart, 28), ("Roach", 34.5, 28))
+    game.wait(lambda: game.get(1, "hp") < 45)
+    assert bool(game.orders()[2]) == helps
 
 
 def test_zerglings_surround_their_target_without_stacking():

@@ -109,8 +109,7 @@ def test_a_step_is_a_call_then_loops_then_an_observation(map_name):
         actions = play.draw_actions()
         play.step(actions)
         assert remote.call(actions[0]) == play.outcomes.rejection[0]
-        for _ in range(8):
-            remote.advance(1)
+        remote.advance(8)
         assert same(play.seen, remote.observe())
 
 

@@ -86,7 +86,8 @@ def test_losing_the_army_ends_the_episode():
     game = Arena(("Marine", 30, 28), ("Roach", 33, 28), map_name="DefeatRoaches")
     game.advance(500)
     assert (game.defeated, game.score().score) == (True, -1)
-    assert game.game_loop < 100
+    game.advance(8)
+    assert game.game_loop == 501  # the clock ran to the end of that step, and no further
 
 
 def test_an_army_keeps_growing_through_every_wave_that_it_can_win():
@@ -193,3 +194,17 @@ def test_a_bad_map_is_refused(documented_map):
         Map("Vast", 100, *rules, capacity=9, playable=(0, 0, 100, 100))
     with pytest.raises(UsageError, match="@rule"):
         Map("Plain", 100, lambda game: None, rules[1], capacity=9)
+
+
+def test_a_long_column_stands_outside_the_playable_area_and_walks_in():
+    game = Arena(*[("Marine", 25, 28)] * 18, ("Roach", 43, 28), map_name="DefeatRoaches")
+    game._units["hp"][-1] = 1
+    game.order("Attack_screen", [1], target=19)
+    game.wait(lambda: len(game.tags("Marine")) == 23)
+    heights = sorted(game.place(tag)[1] for tag in game.tags("Marine"))
+    assert np.diff(heights) == pytest.approx(1, abs=1e-4)  # so it spans 22, and the area 16
+    outermost = max(game.tags("Marine"), key=lambda tag: abs(game.place(tag)[1] - 28))
+    before = game.place(outermost)
+    game.order("Move_screen", [outermost], (33, 28))
+    game.advance(6)
+    assert 0 < math.dist(before, game.place(outermost)) < 1

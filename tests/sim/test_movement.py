@@ -59,7 +59,7 @@ def test_a_point_beyond_the_edge_is_clamped():
     assert game.place(1) == (22, 20)
 
 
-@pytest.mark.parametrize(("apart", "ends_apart"), [(2, 2), (8, 0.75)])
+@pytest.mark.parametrize(("apart", "ends_apart"), [(2, 2), (6, 6), (6.1, 0.75)])
 def test_a_compact_group_keeps_its_shape_and_a_scattered_one_meets(apart, ends_apart):
     game = Arena(("Marine", 24, 24), ("Marine", 24, 24 + apart))
     game.order("Move_screen", [1, 2], (40, 28))

@@ -51,10 +51,28 @@ def test_each_layer_shows_its_value():
     columns, rows = zip(*(game.pixel(x, y) for _, x, y in spawn[:3]), strict=True)
     for name in spec.SCREEN_LAYERS:
         assert game.layer(name)[rows, columns].tolist() == expected.get(name, [0, 0, 0]), name
-    assert (game.layer("placeholder").sum(), game.layer("active").sum()) == (49, 9)
+    assert (game.layer("placeholder").sum(), game.layer("active").sum()) == (0, 9)
     game.wait(lambda: game.tags("SupplyDepot"))
     game.advance(240)
-    assert (game.layer("placeholder").sum(), game.layer("build_progress").max()) == (0, 127)
+    assert game.layer("build_progress").max() == 127
+
+
+def test_a_unit_that_fights_is_active_whoever_owns_it():
+    spawn = ("Marine", 27, 31), ("Roach", 31, 31), ("Roach", 43, 21)
+    game = Arena(*spawn, screen_layers=("active",))
+    game.advance(12)
+    columns, rows = zip(*(game.pixel(x, y) for _, x, y in spawn), strict=True)
+    assert game.layer("active")[rows, columns].tolist() == [1, 1, 0]
+
+
+@pytest.mark.parametrize(("name", "on_top"), [("Marine", 2), ("SCV", 5)])
+def test_a_building_is_drawn_over_some_marines_and_no_worker(name, on_top):
+    walls = [(28.5 + offset, 26.6) for offset in (-0.75, 0, 0.75)] + [(28.1, 30.4), (28.9, 30.4)]
+    game = Arena(("Barracks", 28.5, 28.5), *((name, *at) for at in walls), screen_size=128)
+    inward = [game.pixel(x, y + (0.3 if y < 28 else -0.3)) for x, y in walls]
+    shown = [game.layer("unit_type")[row, column] for column, row in inward]
+    assert shown.count(spec.UNIT_TYPES[name]) == on_top
+    assert shown.count(spec.UNIT_TYPES["Barracks"]) == 5 - on_top
 
 
 @pytest.mark.parametrize("size", [16, 37, 128])

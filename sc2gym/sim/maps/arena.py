@@ -1,5 +1,6 @@
 """What the two Defeat maps share: Marines line up on one side, and the enemy on the other."""
 
+from sc2gym.sim.population import put_within
 from sc2gym.sim.scripting import (
     NOBODY,
     Game,
@@ -7,13 +8,13 @@ from sc2gym.sim.scripting import (
     coin,
     create,
     kinds,
-    put,
     renew,
     rule,
     select_army,
     uniform,
     units,
 )
+from sc2gym.sim.terrain import GROUND
 
 FIRST_MARINES = 9
 
@@ -38,7 +39,8 @@ def line_up(game: Game, recruits: int) -> Point:
     place = 0
     for unit in units(game):
         if unit.kind == kinds.MARINE and unit.alive:
-            put(game, unit, x, y + (place + 1) // 2 * (1 if place % 2 else -1))
+            offset = (place + 1) // 2 * (1 if place % 2 else -1)
+            put_within(game, unit, GROUND[0], x, y + offset)  # a long one leaves the playable area
             renew(game, unit)
             unit.solid = True
             place += 1

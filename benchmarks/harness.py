@@ -25,7 +25,8 @@ def started(**options: Any) -> Iterator[tuple[Trainer, Runner]]:
     trainer = built(**options)
     learner, machine = trainer.run.learner, trainer.run.config.machine
     with devices.computing_with(trainer.topology.threads):
-        runner = trainer.topology.start(learner, trainer.plan, machine.inference)
+        topology = trainer.topology
+        runner = topology.start_learners(learner, trainer.plan, topology.start, machine)
         with contextlib.closing(runner):
             yield trainer, runner
 

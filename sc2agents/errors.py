@@ -9,6 +9,13 @@ class Diverged(RunFailed):
     """A gradient or a weight is NaN or infinite."""
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch has no class of its own for the CPU's refusal, nor for some of CUDA's."""
+    words = ("out of memory", "can't allocate memory", "not enough memory", "ALLOC_FAILED")
+    is_torchs = isinstance(error, RuntimeError) and any(word in str(error) for word in words)
+    return isinstance(error, MemoryError) or (is_torchs and not isinstance(error, RunFailed))
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM stopped the run, and it has been saved."""
 

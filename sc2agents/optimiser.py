@@ -39,6 +39,24 @@ class OptimiserOptions(Options):
         return self.learning_rate * decay * warmth
 
 
+class _NeverCaptured:
+    """At every step, torch's rules ask the GPU whether it is recording a CUDA graph. We record
+    none, and the question would have even a run on the CPU take memory on the GPU."""
+
+    def _accelerator_graph_capture_health_check(self) -> None:
+        pass
+
+    _cuda_graph_capture_health_check = _accelerator_graph_capture_health_check  # its earlier name
+
+
+class _Adam(_NeverCaptured, torch.optim.Adam):
+    pass
+
+
+class _RMSprop(_NeverCaptured, torch.optim.RMSprop):
+    pass
+
+
 class Optimiser:
     def __init__(self, network: nn.Module, options: OptimiserOptions) -> None:
         self.network, self.options = network, options
@@ -53,11 +71,11 @@ class Optimiser:
         self.rule: torch.optim.Optimizer
         if options.optimiser == "adam":
             fused = self.parameters[0].device.type in ("cpu", "cuda")
-            self.rule = torch.optim.Adam(groups, eps=1e-6, fused=fused)
+            self.rule = _Adam(groups, eps=1e-6, fused=fused)
         elif options.optimiser == "muon":
             self.rule = Muon(self.parameters)
         else:
-            self.rule = torch.optim.RMSprop(groups, alpha=0.99, eps=1e-5, foreach=True)
+            self.rule = _RMSprop(groups, alpha=0.99, eps=1e-5, foreach=True)
 
     def minimise(self, loss: Tensor, progress: float) -> Tensor:
         """Take one step, `progress` of the way through training. Returns the gradient's norm."""
@@ -94,7 +112,7 @@ class Optimiser:
             parameter.grad = gradient if fits else torch.empty_like(parameter).copy_(gradient)
 
     def _check(self) -> None:
-        if not all(norm.is_meta or math.isfinite(norm) for norm in self._norms):
+        if not all(map(math.isfinite, self._norms)):
             raise Diverged(
                 "The gradient is NaN or infinite. Check the environment's observations and "
                 "rewards, or lower learning_rate."

@@ -25,16 +25,16 @@ from sc2agents.errors import Interrupted, RunFailed
 from sc2agents.machine import devices
 from sc2agents.machine.jobs import OnThisMachine
 from sc2agents.methods import METHODS, algorithm_name
-from sc2agents.networks import build_network
 from sc2agents.options import DEFAULT
 from sc2agents.runs import recipes
 from sc2agents.runs.config import Config
 from sc2agents.runs.folder import RunFolder
 from sc2agents.runs.groups import MachineOptions
 from sc2agents.runs.manifest import FILE_NAME, Manifest
+from sc2agents.training.fitting import gpu_bytes
 from sc2agents.training.teaching import with_teacher
-from sc2agents.training.topology import Topology, gpu_bytes
-from sc2agents.training.trainer import given_options, probe, train
+from sc2agents.training.topology import Topology, takes_actors, takes_learners
+from sc2agents.training.trainer import Trainer, given_options, probe, train
 from sc2gym.errors import UsageError, check_choice, check_integer
 
 __all__ = ["sweep"]
@@ -44,6 +44,7 @@ MAX_SEEDS = MAX_POINTS = 1000
 _OWN_FLAGS = {"env": "--env", "algo": "--algos", "seed": "--seeds"}
 _FREE = ("steps", "modules", *MachineOptions.model_fields)  # may differ when a sweep goes on
 _PLANNED_ANEW = ("env", "seed", "init", "recipe", "data", *_FREE)
+_ONE_CORE = {"threads": 1, "learners": 1}  # runs side by side waste less than one spread out
 _log = logging.getLogger(__name__)
 
 
@@ -86,7 +87,11 @@ class _Plan(NamedTuple):
     name: str
     options: dict[str, Any]  # as given, with its point of the grid
     config: Config
-    gpu_bytes: int
+    gpu_bytes: int = 0
+
+    def without(self, names: Sequence[str]) -> "_Plan":
+        config = self.config.changed(**dict.fromkeys(names))
+        return self._replace(options=_without(self.options, names), config=config)
 
 
 def sweep(
@@ -218,17 +223,32 @@ def _plans(envs: list[str], algos: list[str], given: dict[str, Any], grid: Grid)
         config = recipes.resolve(options)
         config.source()
         name = _folder_name(config, point)
-        plans[name] = _Plan(name, options, config, _gpu_bytes(config))
-    return list(plans.values())
+        plans[name] = _Plan(name, options, config)
+    return [_with_device(plan) for plan in _with_own_processes(list(plans.values()))]
 
 
-def _gpu_bytes(config: Config) -> int:
-    if config.machine.ray is not None or Topology.of(config).device.type == "cpu":
-        return 0  # Ray gives each run a whole GPU
-    config = with_teacher(config, None)
+def _with_own_processes(plans: list[_Plan]) -> list[_Plan]:
+    """Actors and learners go to the runs that can have them. If none can, they are refused."""
+    for names, takes in (
+        (("actors", "games_per_actor"), takes_actors),
+        (("learners",), takes_learners),
+    ):
+        if any(takes(plan.config) for plan in plans):
+            plans = [plan if takes(plan.config) else plan.without(names) for plan in plans]
+    return plans
+
+
+def _with_device(plan: _Plan) -> _Plan:
+    """`auto` is settled here, since a run would time a machine that the others keep busy."""
+    config = plan.config.changed(**_without(_ONE_CORE, plan.options))
+    device = config.machine.device
+    if config.machine.ray or device == "cpu" or (device == "auto" and not devices.has_gpu()):
+        return plan  # Ray gives each run a whole GPU
     with torch.random.fork_rng(devices=[]):
-        network = build_network(probe(config, config.source()).interface, config.network)
-    return gpu_bytes(config, network)
+        built = Trainer(with_teacher(config, None), RunFolder("unused"), None)
+    needs = gpu_bytes(built.run.config, built.run.learner.network, built.topology)
+    options = plan.options | {"device": str(built.topology.device)}
+    return plan._replace(options=options, gpu_bytes=needs)
 
 
 def _folder_name(config: Config, point: Iterable[str]) -> str:
@@ -287,7 +307,7 @@ def _like_earlier_seeds(plan: _Plan, folder: Path) -> _Plan:
 
 def _job(folder: Path, plan: _Plan, seed: int, budget: int, node_cores: int | None) -> Job:
     # It is the sweep that uses the cluster, and not each run.
-    options = {"threads": 1, "learners": 1} | _without(plan.options, ["ray"]) | {"seed": seed}
+    options = _ONE_CORE | _without(plan.options, ["ray"]) | {"seed": seed}
     options["steps"] = plan.config.run.steps if "steps" in options else budget
     config = plan.config.changed(threads=options["threads"], learners=options["learners"], ray=None)
     if node_cores:  # left to itself, a run would count on every core of its node

@@ -23,7 +23,6 @@ from sc2agents import UsageError
 from sc2agents import sweep as sweeping
 from sc2agents.compare import compare
 from sc2agents.errors import Interrupted
-from sc2agents.machine import devices
 from sc2agents.machine import jobs as processes
 from sc2agents.runs.config_file import read_options
 from sc2agents.runs.metrics import read_metrics
@@ -146,17 +145,9 @@ def test_a_gpu_gets_no_more_runs_than_fit(monkeypatch):
     ]
 
 
-def test_a_run_that_would_take_the_gpu_says_how_much_of_it(tmp_path, launched, monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
-    monkeypatch.setattr(devices, "gpu_problem", lambda name="cuda": None)
-    sweep("CartPole-v1", "a2c", 1, out=tmp_path, grid={"device": ["cpu", "cuda"]})
-    assert launched[0].gpu_bytes == 0 and launched[1].gpu_bytes > 2**27
-
-
-def test_actors_count_against_the_cores(tmp_path, launched):
-    sweep("CartPole-v1", "a2c,a3c,impala", 1, out=tmp_path, actors=3)
-    assert [job.cores for job in launched] == [3, 3, 4]
+def test_actors_and_learners_count_against_the_cores(tmp_path, launched):
+    sweep("CartPole-v1", "a2c,a3c,impala,dqn", 1, out=tmp_path, actors=3, learners=2)
+    assert [job.cores for job in launched] == [2, 3, 4, 1]
 
 
 def test_one_budget_and_each_algorithm_its_own_options(tmp_path, launched, monkeypatch):

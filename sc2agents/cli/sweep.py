@@ -12,6 +12,7 @@ _FLAGS = {
     "network": "As in train. Default: each recipe's.",
     "backend": "sim, our simulator (the default), or sc2, the real game.",
     "device": "auto, cpu or cuda: where the learners run.",
+    "learners": "Processes that each play and learn, in each a2c or ppo run. Default: 1.",
     "actors": "Processes that play in each run. Default: each algorithm's.",
     "ray": "Spread the runs over Ray: the head's HOST:PORT, auto or local. See docs/cluster.md.",
     "config": "A YAML file of options for every run.",

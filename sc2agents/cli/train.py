@@ -24,7 +24,7 @@ _FLAGS = {
     "backend": "sim, our simulator (the default), or sc2, the real game.",
     "device": "auto, cpu or cuda: where the learner runs.",
     "learners": "Processes that each play and learn, for a2c and ppo. Default: as many as help.",
-    "actors": "Processes that play. 0 plays in the trainer's own.",
+    "actors": "Processes that play, for impala, a3c and the real game. 0 plays in the trainer.",
     "ray": "Run those on Ray: the head's HOST:PORT, auto, local or none. See docs/cluster.md.",
     "config": "A YAML file of options. It overrides the recipe, and flags override it.",
     "teacher": "scripted: imitate the map's scripted player first, and then go on with RL.",

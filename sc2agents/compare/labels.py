@@ -10,7 +10,7 @@ from sc2agents.compare.results import RunResult
 _INCIDENTAL = (
     *("seed", "env", "checkpoint_seconds", "actor_timeout", "version", "recipe", "modules"),
     *("eval_episodes", "eval_every", "eval_max_steps"),
-    *("device", "learners", "threads", "inference", "bf16", "compile", "ray"),
+    *("device", "learners", "threads", "bf16", "compile", "ray"),
 )
 _TELLING = ("recipe", "network", "wrap")  # many other differences follow from these
 _MOST_MARKS = 3

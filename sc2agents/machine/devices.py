@@ -1,6 +1,7 @@
 """Chooses where a network runs, and in what precision."""
 
 import contextlib
+import copy
 import ctypes
 import importlib.util
 import logging
@@ -8,8 +9,9 @@ import os
 import re
 import shutil
 import sys
+import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -20,16 +22,13 @@ from sc2gym.errors import UsageError, unknown
 
 _log = logging.getLogger(__name__)
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
-_LEAST_GPU_WORK = 2**20  # bytes of activations in one pass
+_GPU_HANDICAP = 1.1  # a near tie goes to the CPU, where a seed gives one result
 
 
 def find_device(name: str) -> torch.device:
     """`auto` is the GPU if there is one that works. One that was asked for by name has to work."""
     if name == "auto":
-        problem = gpu_problem() if torch.cuda.is_available() else ""
-        if problem:
-            _log.warning("Using the CPU, since %s", problem)
-        return torch.device("cuda" if problem is None else "cpu")
+        return torch.device("cuda" if has_gpu() else "cpu")
     if not re.fullmatch(r"cpu|cuda(:\d{1,2})?", name):
         raise unknown("device", name, ["auto", "cpu", "cuda"])
     device = torch.device(name)
@@ -43,12 +42,56 @@ def find_device(name: str) -> torch.device:
     return device
 
 
+def has_gpu() -> bool:
+    """One that works."""
+    problem = gpu_problem() if torch.cuda.is_available() else ""
+    if problem:
+        _log.warning("Using the CPU, since %s", problem)
+    return problem is None
+
+
+def gpu_is_faster(seconds: Callable[[torch.device, int], float], on_gpu: int, on_cpu: int) -> bool:
+    """`seconds(device, size)` times some work, whose size differs by device. The CPU is given more
+    and more of it, and so is never kept long at what it cannot win."""
+    with torch.random.fork_rng(devices=[]):
+        try:
+            to_beat = _GPU_HANDICAP * seconds(torch.device("cuda"), on_gpu)
+        except torch.OutOfMemoryError:
+            _log.warning("Using the CPU, since the GPU ran out of memory.")
+            return False
+        sizes = sorted({max(on_cpu // 4**power, 1) for power in range(5)})
+        is_faster = any(seconds(torch.device("cpu"), size) > to_beat for size in sizes)
+    _log.info("In a trial, the %s was faster.", "GPU" if is_faster else "CPU")
+    return is_faster
+
+
+def seconds_for(job: Callable[[], Any], device: torch.device) -> float:
+    """The least of a few goes, of which the first also loads kernels."""
+    times = []
+    for _ in range(3):
+        began = time.perf_counter()
+        job()
+        torch.zeros((), device=device).item()  # waits for all the work before it
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
 def device_for(name: str, network: Network, batch: int) -> torch.device:
-    """As `find_device`, but `auto` leaves small work on the CPU, which finishes each operation in
-    less time than a GPU takes to start it. `batch` is the observations in the smallest pass."""
-    has_choice = name == "auto" and torch.cuda.is_available()
-    is_small = has_choice and batch * activation_bytes(network) < _LEAST_GPU_WORK
-    return find_device("cpu" if is_small else name)
+    """As `find_device`, but `auto` times a pass forward and back over `batch` observations."""
+
+    def seconds(device: torch.device, rows: int) -> float:
+        twin = copy.deepcopy(network).to(device)
+        blank = Rollout.empty(network.interface, 1, rows, network.state_size)
+
+        def learn() -> None:
+            now = twin.replay(blank.to(device))
+            (now.log_probs + now.values).sum().backward()
+
+        return seconds_for(learn, device)
+
+    if name == "auto":
+        return torch.device("cuda" if has_gpu() and gpu_is_faster(seconds, batch, batch) else "cpu")
+    return find_device(name)
 
 
 def gpu_problem(name: str = "cuda") -> str | None:

@@ -19,17 +19,13 @@ from torch import Tensor, distributed
 from sc2agents.machine.child import START_SECONDS
 
 LOOPBACK = "127.0.0.1"
-_NEVER = datetime.timedelta(days=20)  # within the 2**31 ms that a system's waits can hold
+_LONGEST_SECONDS = 2e6  # within the 2**31 ms that a system's waits can hold
 _MOMENT = datetime.timedelta(seconds=0.5)
 _LARGEST_SHOUT = 2**19  # bytes sent in all, up to which one round beats a ring's 2 (N - 1)
 
 
 class LinkBroken(Exception):
     """Another learner has died, or has kept this one waiting too long."""
-
-    def __init__(self, message: str, timed_out: bool = False) -> None:
-        super().__init__(message)
-        self.timed_out = timed_out
 
 
 def open_store(host: str) -> distributed.TCPStore:
@@ -52,31 +48,34 @@ def find_store(host: str, port: int) -> distributed.TCPStore:
 
 
 class Link:
-    def __init__(self, store: distributed.Store, rank: int, size: int, host: str) -> None:
-        """Waits for all `size` learners. This one listens on `host` alone."""
+    def __init__(
+        self, store: distributed.Store, rank: int, size: int, host: str, seconds: float
+    ) -> None:
+        """Waits that many `seconds` for all `size` learners. This one listens on `host` alone."""
         self.rank, self.size = rank, size
-        self.patience: float = START_SECONDS  # seconds, for each exchange
         self._room = 1024  # bytes for each learner's message
         gloo: Any = distributed.ProcessGroupGloo  # type: ignore[attr-defined]
         options = gloo._Options()
-        options._threads, options._timeout = 1, _NEVER
-        try:
-            with _starting_patient_threads():
-                options._devices = [gloo.create_device(hostname=host)]
-                self._gloo = gloo(store, rank, size, options)
-        except RuntimeError as error:
-            raise LinkBroken(str(error)) from None
+        options._threads, options._timeout = 1, _duration(seconds)
+        store.set_timeout(options._timeout)
+        with _noting_breaks(), _starting_patient_threads():
+            options._devices = [gloo.create_device(hostname=host)]
+            self._gloo = gloo(store, rank, size, options)
+
+    def wait_at_most(self, seconds: float) -> None:
+        """In each exchange from now on."""
+        self._gloo.set_timeout(_duration(seconds))
 
     def total(self, part: Tensor) -> Tensor:
         own = part.detach().cpu()
         if own.nbytes * (self.size - 1) <= _LARGEST_SHOUT:
             return self._each(own).sum(0).to(part.device)
-        self._wait(self._gloo.allreduce([own := own.clone()]))
+        _wait(self._gloo.allreduce([own := own.clone()]))
         return own.to(part.device)
 
     def leaders(self, tensor: Tensor) -> Tensor:
         """On the CPU, what learner 0 gave."""
-        self._wait(self._gloo.broadcast([own := tensor.detach().to("cpu", copy=True).contiguous()]))
+        _wait(self._gloo.broadcast([own := tensor.detach().to("cpu", copy=True).contiguous()]))
         return own
 
     def swap(self, message: Any) -> list[Any]:
@@ -93,22 +92,29 @@ class Link:
     def _each(self, own: Tensor) -> Tensor:
         """[learners, ...]: an all-gather in one round. Gloo's own goes round a ring."""
         sent = own.expand(self.size, *own.shape).contiguous()
-        self._wait(self._gloo.alltoall_base(received := torch.empty_like(sent), sent, [], []))
+        _wait(self._gloo.alltoall_base(received := torch.empty_like(sent), sent, [], []))
         return received
 
-    def _wait(self, work: Any) -> None:
-        """In moments, so that Ctrl-C is heard, and time spent under Ctrl-Z is not counted."""
-        waited = 0.0
-        while waited < self.patience:
-            has_ended = work.is_completed()
-            try:
-                work.wait(_MOMENT)
-                return
-            except RuntimeError as error:
-                if has_ended:
-                    raise LinkBroken(str(error)) from None
-            waited += 0 if work.is_completed() else _MOMENT.total_seconds()
-        raise LinkBroken(f"no answer came for {self.patience:g} s", timed_out=True)
+
+def _wait(work: Any) -> None:
+    """A moment at a time, so that Ctrl-C is heard."""
+    while not work.is_completed():
+        with contextlib.suppress(RuntimeError):
+            work.wait(_MOMENT)
+    with _noting_breaks():
+        work.wait()
+
+
+def _duration(seconds: float) -> datetime.timedelta:
+    return datetime.timedelta(seconds=min(seconds, _LONGEST_SECONDS))
+
+
+@contextlib.contextmanager
+def _noting_breaks() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise LinkBroken(str(error)) from None
 
 
 @contextlib.contextmanager

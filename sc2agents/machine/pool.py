@@ -16,7 +16,7 @@ from typing import Any, Protocol
 import torch
 
 from sc2agents import registry
-from sc2agents.errors import Diverged, RunFailed
+from sc2agents.errors import Diverged, RunFailed, is_out_of_memory
 from sc2agents.machine.child import SPAWN, START_SECONDS, start_child
 from sc2agents.machine.devices import computing_with
 from sc2agents.machine.sharing import Parcel, allow_open_files, shared_copies
@@ -47,21 +47,6 @@ class Losses:
         _log.warning("Replacing %s: %s", who, cause.strip().splitlines()[-1])
 
 
-class Line:
-    """An actor's end of its connection to the pool."""
-
-    def __init__(self, pipe: Any, heartbeat: torch.Tensor) -> None:
-        self.pipe, self._heartbeat = pipe, heartbeat.numpy()
-
-    def beat(self) -> None:
-        self._heartbeat += 1
-
-    def ask(self, question: Any) -> Any:
-        """Wait for the pool's `answer`."""
-        self.pipe.send(question)
-        return self.pipe.recv()
-
-
 class Worker(Protocol):
     """What runs in an actor's process."""
 
@@ -76,7 +61,9 @@ class Failure:
 
     @classmethod
     def of(cls, error: Exception) -> "Failure":
-        fatal = error if type(error) in (UsageError, Diverged) else None
+        fatal: Exception | None = error if type(error) in (UsageError, Diverged) else None
+        if is_out_of_memory(error):
+            fatal = MemoryError(str(error))
         return cls("".join(traceback.format_exception(error)), fatal)
 
     @classmethod
@@ -85,9 +72,9 @@ class Failure:
 
 
 def _serve(build: bytes, index: int, life: int, shared: Parcel, pipe: Any, heartbeat: Any) -> None:
-    line = Line(pipe, heartbeat)
+    beats = heartbeat.numpy()
     try:
-        worker = pickle.loads(build)(index, life, shared.open(), line)
+        worker = pickle.loads(build)(index, life, shared.open(), lambda: beats.__iadd__(1))
         with contextlib.closing(worker), computing_with(threads=1):
             pipe.send(_READY)
             while (request := pipe.recv()) is not None:
@@ -112,14 +99,14 @@ class _Actor:
 class Pool:
     def __init__(
         self,
-        build: Callable[[int, int, Any, Line], Worker],
+        build: Callable[[int, int, Any, Callable[[], Any]], Worker],
         shared: list[Any],
         timeout: float,
     ) -> None:
         """Starts one actor for each item of `shared`, whose tensors must be in shared memory.
 
-        Each runs `build(index, life, shared[index], line)`. One that owes a reply and shows no
-        sign of life for `timeout` seconds is taken to have hung.
+        Each runs `build(index, life, shared[index], beat)`. One that owes a reply and does not
+        call `beat` for `timeout` seconds is taken to have hung.
         """
         try:
             self._build, self._shared = registry.pickled(build), list(map(Parcel, shared))
@@ -144,31 +131,25 @@ class Pool:
         """Whether any of the first actors has yet to report for work."""
         return any(not actor.ready and actor.life == 0 for actor in self._actors)
 
-    def busy(self) -> set[int]:
-        return {index for index, actor in enumerate(self._actors) if actor.pending}
+    @property
+    def is_busy(self) -> bool:
+        return any(actor.pending for actor in self._actors)
 
     def request(self, request: Any, depth: int = 1) -> None:
         """Send `request` to each actor until it has `depth` of them to do."""
         for index, actor in enumerate(self._actors):
             while actor.ready and actor.pending < depth:
                 actor.pending += 1
-                self.answer(index, request)
+                self._send(index, request)
 
-    def answer(self, index: int, message: Any) -> None:
+    def _send(self, index: int, message: Any) -> None:
         actor = self._actors[index]
         actor.last_sign = time.monotonic()
         with contextlib.suppress(OSError):  # `receive` will find it dead
             actor.pipe.send(message)
 
-    def done(self, index: int) -> None:
-        self._actors[index].pending -= 1
-
-    def excuse(self, index: int) -> None:
-        """This actor is silent because it is waiting for an answer."""
-        self._actors[index].last_sign = time.monotonic()
-
     def receive(self) -> list[tuple[int, Any]]:
-        """(actor, message) pairs, after a short wait at most. A lost actor's requests lapse."""
+        """(actor, reply) pairs, after a short wait at most. A lost actor's requests lapse."""
         readable = _readable([actor.pipe for actor in self._actors])
         # Asking after each silent actor at every message would cost more than the messages do.
         if is_check_due := time.monotonic() - self._checked_at >= POLL_SECONDS:
@@ -183,12 +164,13 @@ class Pool:
             elif message == _READY:
                 actor.ready = True
             elif message is not None:
+                actor.pending -= 1
                 messages.append((index, message))
         return messages
 
     def close(self) -> None:
         for index, actor in enumerate(self._actors):
-            self.answer(index, None)
+            self._send(index, None)
             actor.pipe.close()
         deadline = time.monotonic() + 3  # time enough to close games in good order
         for actor in self._actors:

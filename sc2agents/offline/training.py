@@ -38,6 +38,7 @@ _ONLINE_ONLY = (
     "eval_episodes",
     "eval_every",
     "wrap",
+    "learners",
     "actors",
     "games_per_actor",
     "ray",

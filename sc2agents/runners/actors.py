@@ -1,4 +1,4 @@
-"""Many actors and one learner, in step (A2C, PPO) or not (IMPALA)."""
+"""Many actors and one learner, in step (on the real game) or not (IMPALA)."""
 
 from typing import Any, Protocol
 

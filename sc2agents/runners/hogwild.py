@@ -1,13 +1,14 @@
 """A3C's processes and shared memory. What each process does is in algorithms/a3c.py."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from sc2agents.algorithms.a3c import ActorLearner, MakeLearner
 from sc2agents.learner import Learner
-from sc2agents.machine.pool import Line, Pool
+from sc2agents.machine.pool import Pool
 from sc2agents.machine.sharing import share
 from sc2agents.optimiser import Optimiser
 from sc2agents.runners.collector import Collector, Decider, Plan
@@ -24,13 +25,13 @@ class HogwildWorker:
         index: int,
         life: int,
         shared: Optimiser,
-        line: Line,
+        beat: Callable[[], None],
     ) -> None:
         plan = plan.for_actor(index, life)
         self.local = ActorLearner(shared, make_learner)
         self.rollout = plan.empty_rollout()
         self.decider = Decider(self.local.own, plan.seed)
-        self.collector = Collector(plan, line.beat)
+        self.collector = Collector(plan, beat)
 
     def handle(self, progress: float) -> Report:
         return self.local.take_turn(
@@ -70,10 +71,7 @@ class HogwildRunner:
     def advance(self, progress: float) -> list[Report]:
         # With a second request in hand, a worker never waits for this process.
         self.pool.request(progress, depth=2)
-        reports = self.pool.receive()
-        for index, _ in reports:
-            self.pool.done(index)
-        return [report for _, report in reports]
+        return [report for _, report in self.pool.receive()]
 
     def close(self) -> None:
         self.pool.close()

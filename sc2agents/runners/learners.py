@@ -23,6 +23,7 @@ from sc2agents.machine import devices
 from sc2agents.machine.child import START_SECONDS
 from sc2agents.machine.link import Link, LinkBroken, find_store, open_store
 from sc2agents.machine.pool import Failure, Losses
+from sc2agents.machine.watchdog import Watchdog
 from sc2agents.networks.network import Network
 from sc2agents.optimiser import Optimiser
 from sc2agents.runners.collector import Plan
@@ -31,6 +32,11 @@ from sc2gym.errors import UsageError
 
 # Unlike processors round alike only nearly, and BatchNorm's running means see one share.
 _UPDATES_BETWEEN_COPIES = 50
+_CLOSE_SECONDS = 2
+_LEADER_HUNG = (
+    "The first learner, in the trainer's own process, hung in an update. Go on from the last "
+    "checkpoint with --resume. If it was only slow, raise actor_timeout."
+)
 StartRunner = Callable[[Learner[Any], Plan], Runner]  # one learner's own, on its share of the games
 Settle = Callable[[Network, int], None]  # puts the network of a follower, by rank, on its device
 
@@ -65,11 +71,16 @@ class LearnersRunner:
         self.losses = Losses()
         self.link: Link | None = None
         self.updates = self.edits = 0  # with these followers; to the weights, by the last update
-        with contextlib.ExitStack() as on_error:
-            on_error.callback(followers.stop)
+        self.last_seconds = 0.0  # that the last update took
+        self.is_between_updates = False
+        with contextlib.ExitStack() as cleanup:
+            cleanup.callback(self._stop_followers)
             self._start_followers()
             self.own = start_runner(learner, share_of(plan, 0, count))
-            on_error.pop_all()
+            cleanup.callback(self.own.close)
+            self.watchdog = Watchdog(_LEADER_HUNG)
+            cleanup.callback(self.watchdog.close)
+            self.cleanup = cleanup.pop_all()
 
     @property
     def restarts(self) -> int:
@@ -79,23 +90,32 @@ class LearnersRunner:
         try:
             if self.link is None and not self._have_all_arrived():
                 return []
-            return self._lead(progress)
+            return [self._lead(progress)]
         except LinkBroken as broken:
             self._replace_followers(broken)
             return []
 
     def close(self) -> None:
-        self._stop_followers()
-        self.own.close()
+        with self.cleanup, contextlib.suppress(LinkBroken):
+            if self.link and self.is_between_updates:  # let them close their games
+                self.link.wait_at_most(_CLOSE_SECONDS)
+                self.link.leaders(_orders(math.nan, False))
+                self.link.swap("closed")
 
-    def _lead(self, progress: float) -> list[Report]:
+    def _lead(self, progress: float) -> Report:
         assert self.link is not None
+        # A first update may compile or launch games, and longer updates differ by more.
+        patience = self.timeout + (10 * self.last_seconds if self.updates else START_SECONDS)
+        self.link.wait_at_most(patience)
         # A callback may have changed the weights since the last update.
         copies = self.updates % _UPDATES_BETWEEN_COPIES == 0 or self._edits() != self.edits
-        self.link.leaders(torch.tensor([progress, copies], dtype=torch.float64))
-        report = _take_turn(self.link, self.own, self.learner.network, progress, copies)
-        self.updates, self.edits, self.link.patience = self.updates + 1, self._edits(), self.timeout
-        return [report]
+        began, self.is_between_updates = time.monotonic(), False
+        with self.watchdog.allowing(3 * patience):
+            self.link.leaders(_orders(progress, copies))
+            report = _take_turn(self.link, self.own, self.learner.network, progress, copies)
+        self.last_seconds, self.is_between_updates = time.monotonic() - began, True
+        self.updates, self.edits = self.updates + 1, self._edits()
+        return report
 
     def _edits(self) -> int:
         return sum(parameter._version for parameter in self.learner.optimiser.parameters)
@@ -128,17 +148,16 @@ class LearnersRunner:
     def _have_all_arrived(self) -> bool:
         """Asked until they have, so that meanwhile the run can be stopped."""
         if self.store.add("arrived", 0) == self.count - 1:
-            self.link = Link(self.store, 0, self.count, self.followers.host)
+            self.link = Link(self.store, 0, self.count, self.followers.host, self.timeout)
         elif self.followers.failure(0.02):
             raise LinkBroken("it did not start")
         elif time.monotonic() - self.started_at > START_SECONDS:
-            raise LinkBroken(f"it did not start within {START_SECONDS} s", timed_out=True)
+            raise LinkBroken(f"it did not start within {START_SECONDS} s")
         return self.link is not None
 
     def _replace_followers(self, broken: LinkBroken) -> None:
-        hung = Failure(f"it hung: {broken}. If it was only slow, raise actor_timeout.")
-        failure = self.followers.failure(0 if broken.timed_out else 5)
-        failure = failure or (hung if broken.timed_out else Failure(str(broken)))
+        hung = Failure(f"{broken}\nit hung. If it was only slow, raise actor_timeout.")
+        failure = self.followers.failure(_CLOSE_SECONDS) or hung
         self._stop_followers()
         if failure.fatal:
             raise failure.fatal
@@ -171,18 +190,27 @@ class _Follower:
         self.settle(network, rank)
         learner = self.make_learner(network, Optimiser(network, self.options))
         learner.load_state_dict(self.state)
-        with (
-            contextlib.closing(self.start_runner(learner, plan)) as own,
-            devices.computing_with(self.threads),
-            contextlib.suppress(LinkBroken),  # the leader has finished, or will say what broke
-        ):
-            gc.freeze()
-            (store := find_store(*self.store)).add("arrived", 1)
-            link = Link(store, rank, self.count, host)
-            link.patience = math.inf  # the leader may be scoring the agent, or in a callback
+        with contextlib.suppress(LinkBroken):  # the leader will say what broke
+            with contextlib.closing(self.start_runner(learner, plan)) as own:
+                (store := find_store(*self.store)).add("arrived", 1)
+                link = Link(store, rank, self.count, host, START_SECONDS)
+                link.wait_at_most(math.inf)  # the leader may be scoring, or in a callback
+                self._follow(link, own)
+            link.swap("closed")
+
+    def _follow(self, link: Link, own: Runner) -> None:
+        gc.freeze()
+        with devices.computing_with(self.threads):
             while True:
-                progress, copies = link.leaders(torch.zeros(2, dtype=torch.float64)).tolist()
-                _take_turn(link, own, network, progress, copies)
+                progress, copies = link.leaders(_orders(0, False)).tolist()
+                if math.isnan(progress):
+                    return
+                _take_turn(link, own, self.network, progress, copies)
+
+
+def _orders(progress: float, copies: bool) -> torch.Tensor:
+    """What opens an update: its progress, or NaN to stop, and whether the weights are copied."""
+    return torch.tensor([progress, copies], dtype=torch.float64)
 
 
 def _take_turn(link: Link, own: Runner, network: Network, progress: float, copies: bool) -> Report:

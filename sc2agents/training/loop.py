@@ -14,7 +14,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from sc2agents.errors import Interrupted, RunFailed
+from sc2agents.errors import Interrupted, RunFailed, is_out_of_memory
 from sc2agents.evaluation import Result
 from sc2agents.learner import Learner
 from sc2agents.runners.runner import Runner
@@ -106,6 +106,12 @@ def run_to_end(
             raise RunFailed(
                 f"Cannot write to {run.folder.path}: {error.strerror}. Make room, then go on from "
                 f"the last checkpoint with: {resume}"
+            ) from error
+        if is_out_of_memory(error):
+            cause = str(error).partition("\n")[0][:200] or type(error).__name__
+            raise RunFailed(
+                f"Training ran out of memory ({cause}). Start a run with fewer games or a shorter "
+                f"unroll, or free some and go on with: {resume}"
             ) from error
         raise
 

@@ -41,6 +41,7 @@ from sc2agents.runs.groups import GameOptions, InterfaceOptions
 from sc2agents.training import teaching
 from sc2agents.training.clips import Clips
 from sc2agents.training.control import Callback, Callbacks, PeriodicEvaluation
+from sc2agents.training.fitting import fitted
 from sc2agents.training.loop import Observer, Run, run_to_end
 from sc2agents.training.topology import Topology, cluster_of
 from sc2gym.batch import Settings
@@ -166,14 +167,14 @@ class Trainer:
         # One thread, so that the first weights do not depend on the machine.
         with devices.computing_with(1), suggesting(noted):
             network = build_network(interface, config.network)
-            self.topology = self.topology.for_network(network, config)
+            games, unroll = self.topology.games_per_actor, config.learner.unroll
+            self.plan = Plan(source, interface, games, unroll, network.state_size, seed)
+            self.topology = fitted(config, network, self.plan)
         network.to(self.topology.device)
         optimiser = Optimiser(network, config.learner)
         learner = METHODS[config.run.algo].learner(network, optimiser, config.learner)
         self.run = Run(config, folder, learner, found.backend, game_version=found.game_version)
         self.run.step_mul = found.settings.step_mul if found.settings else 0
-        games, unroll = self.topology.games_per_actor, config.learner.unroll
-        self.plan = Plan(source, interface, games, unroll, network.state_size, seed)
 
     def take_weights(self, checkpoint: Checkpoint, whose: str, resumes: bool = False) -> None:
         learner, config = self.run.learner, self.run.config
@@ -233,7 +234,7 @@ class Trainer:
         def start_one(learner: Learner[Any], plan: Plan) -> Runner:
             """It is sent to the other learners, so it must not refer to `self`."""
             return teaching.after_lessons(
-                lambda: topology.start(learner, plan, config.machine.inference),
+                lambda: topology.start(learner, plan),
                 config,
                 learner,
                 plan,

@@ -29,7 +29,8 @@ def test_without_the_extra(refused, monkeypatch):
 def test_options_that_need_one_machine(refused):
     refused("use --algo=impala", algo="a3c", ray="local")
     refused("--actors=1 or more", actors=0, ray="local")
-    refused("Leave out inference=learner", inference="learner", ray="local")
+    refused("--learners=2 or more", algo="a2c", learners=1, ray="local")
+    refused("only on the real game", algo="dqn", ray="local")
     refused("on the driver", "MoveToBeacon", teacher="scripted", backend="sc2", ray="127.0.0.1:1")
 
 
@@ -68,6 +69,7 @@ def test_what_a_cluster_cannot_do(cluster, refused, monkeypatch):
 
     with connected(cluster.address):
         refused("3 actors need a CPU each, but the Ray cluster has 2", ray="auto", actors=3)
+        refused("3 learners need a CPU each", algo="a2c", ray="auto", learners=4)
         refused("already connected", ray="local")
         refused("cannot be sent to Ray's nodes", lambda: lock, ray="auto")
         refused("Ray node .* No module named 'only_on_the_driver'", lambda: only_here, ray="auto")

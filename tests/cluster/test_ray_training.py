@@ -109,13 +109,11 @@ def test_impala_outlives_a_node_and_counts_every_step_once(
     assert min(lags) >= 0 and versions[-1] >= last["updates"] - 3
 
 
-def test_ppo_on_ray_learns_the_very_weights_that_local_actors_do(cluster, tmp_path):
-    options = {"actors": 2, "games": 4, "steps": 600, "recurrent": True}
-    options |= {"network": "objects"}  # whose adapter has a memory in each actor
+def test_ppo_on_ray_learns_the_very_weights_that_local_learners_do(cluster, tmp_path):
+    options = {"learners": 3, "games": 6, "minibatches": 2, "steps": 600, "recurrent": True}
     on_ray = train("DefeatRoaches", "ppo", cluster, tmp_path / "ray", **options)
     local = train("DefeatRoaches", "ppo", cluster, tmp_path / "local", **options, ray="none")
     torch.testing.assert_close(on_ray.network.weights(), local.network.weights(), rtol=0, atol=0)
-    assert {row["policy_lag"] for row in read_metrics(tmp_path / "ray")} == {0}
     assert not ray.is_initialized()
 
 
@@ -132,10 +130,28 @@ def test_actors_that_raise_hang_or_freeze_are_replaced(
 
     after_each_update(cause_the_next)
     options = {"actors": 2, "games": 2, "steps": 100, "actor_timeout": 2}
-    train(five_steps(mishaps), "a2c", cluster, tmp_path / "run", **options)
+    train(five_steps(mishaps), "impala", cluster, tmp_path / "run", **options)
     assert read_metrics(tmp_path / "run")[-1]["actor_restarts"] >= 3
     assert scores == {EPISODE}
     assert "the game fell over" in caplog.text and caplog.text.count("it hung") >= 2
+
+
+def test_learners_outlive_a_node_while_there_is_room(cluster, tmp_path, monkeypatch):
+    """Two followers need both nodes."""
+
+    def lose_a_node(row, agent):
+        if row["updates"] == 2 + 2 * row["actor_restarts"]:
+            cluster.remove_second()
+            if row["actor_restarts"]:
+                monkeypatch.setattr("sc2agents.cluster.followers.PLACING_SECONDS", 0)
+            else:
+                cluster.add_second()
+
+    with pytest.raises(sc2agents.RunFailed, match=r"no room for .* fewer --learners"):
+        train(
+            five_steps(), "a2c", cluster, tmp_path, learners=3, steps=2000, callbacks=[lose_a_node]
+        )
+    assert read_metrics(tmp_path)[-1]["actor_restarts"] == 1
 
 
 def test_only_the_nodes_that_play_need_the_game(cluster, tmp_path):

@@ -28,9 +28,9 @@ def test_an_algorithm_a_reward_and_a_map_go_through_every_command(cli, forget_ow
         assert status == 0, printed
         return printed
 
-    printed = run("train", "--algo=imitate", "--actors=2", "--steps=300", "--out=run", *OWN)
+    printed = run("train", "--algo=imitate", "--learners=2", "--steps=300", "--out=run", *OWN)
     assert "sc2agents watch run --import=algorithm --import=map --import=reward" in printed
-    run("train", "--resume=run", "--steps=320", "--actors=0", *IMPORTS)
+    run("train", "--resume=run", "--steps=320", "--learners=1", *IMPORTS)
     rows = read_metrics(Path("run"))
     assert all("imitation_loss" in row for row in rows) and rows[-1]["steps"] >= 320
     assert any("shaped_return" in row for row in rows)

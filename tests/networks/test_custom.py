@@ -73,11 +73,11 @@ def test_only_the_pass_that_is_learned_from_has_dropout_or_moves_batch_norm():
     assert any(norm_of(learner).running_var is sent for sent in learner.network.weights())
 
 
-def test_a_class_that_no_actor_could_import_stands_for_its_name(tmp_path):
+def test_a_class_that_no_other_process_could_import_stands_for_its_name(tmp_path):
     class Local(Noisy):
         pass
 
-    options = SMALL | QUIET | {"actors": 1, "inference": "actor"}
+    options = SMALL | QUIET | {"learners": 2, "games": 2}
     agent = sc2agents.train(network=Local, out=tmp_path, steps=50, **options)
     assert agent.config.network.network == "Local"
     assert isinstance(agent.network.body.towers[0].module, Local)

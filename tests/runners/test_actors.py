@@ -11,7 +11,6 @@ from multiprocessing.connection import Connection
 import psutil
 import pytest
 import torch
-from torch.testing import assert_close
 from toys import QUIET, Counter, Recall, trainer
 
 import sc2agents
@@ -53,21 +52,6 @@ def test_asynchronous_actors_learn_a_task_that_needs_memory(tmp_path, monkeypatc
         assert 0 < max(row["policy_lag"] for row in read_metrics(tmp_path)) <= 4
 
 
-def test_actors_in_step_learn_through_the_learners_own_network(tmp_path):
-    options = {"recurrent": True, "inference": "learner", "learning_rate": 0.005, "unroll": 16}
-    agent = sc2agents.train(Recall, "ppo", actors=2, steps=8000, out=tmp_path, **TINY | options)
-    assert sc2agents.evaluate(agent, 100).mean > 0.9
-    assert {row["policy_lag"] for row in read_metrics(tmp_path)} == {0}
-
-
-def test_actors_in_step_give_one_result_for_a_seed(tmp_path):
-    agents = [
-        sc2agents.train("CartPole-v1", actors=2, steps=2000, out=tmp_path / name, **TINY)
-        for name in "ab"
-    ]
-    assert_close(agents[0].network.weights(), agents[1].network.weights(), atol=0, rtol=0)
-
-
 class FailsOnce(Counter):
     """The first copy to reach its fifth episode sends itself a signal."""
 
@@ -86,7 +70,7 @@ class FailsOnce(Counter):
     ("signal_number", "options"),
     [
         (signal.SIGKILL, {"algo": "a3c"}),
-        (signal.SIGSTOP, {"algo": "impala", "inference": "learner", "actor_timeout": 3}),
+        (signal.SIGSTOP, {"algo": "impala", "actor_timeout": 3}),
     ],
 )
 def test_a_dead_or_hung_actor_is_replaced_and_counted(tmp_path, signal_number, options):
@@ -104,14 +88,14 @@ class Raises(Counter):
 def test_repeated_deaths_stop_the_run_with_the_actors_own_error(tmp_path, monkeypatch):
     monkeypatch.setattr(pool, "_MOST_LOSSES", 1)
     with pytest.raises(sc2agents.RunFailed, match="ZeroDivisionError: the actor's own error"):
-        sc2agents.train(Raises, actors=1, out=tmp_path, **TINY)
+        sc2agents.train(Raises, "impala", actors=1, out=tmp_path, **TINY)
 
 
 def test_losses_long_ago_are_forgiven(monkeypatch):
     losses = pool.Losses()
     for hour in range(10):
         monkeypatch.setattr(time, "monotonic", lambda hour=hour: 3600.0 * hour)
-        losses.record(0, "killed")
+        losses.record("actor 0", "killed")
     assert losses.count == 10
 
 
@@ -135,9 +119,7 @@ def test_shared_memory_holds_no_more_files_for_more_actors(no_processes):
     built, files = trainer("CartPole-v1"), []
     for count in (1, 65):
         before = psutil.Process().num_fds()
-        actors = processes.ProcessActors(
-            built.run.learner.network, built.plan, count, 9, True, True
-        )
+        actors = processes.ProcessActors(built.run.learner.network, built.plan, count, 9, True)
         files.append(psutil.Process().num_fds() - before)
         actors.close()
         del actors

@@ -1,10 +1,12 @@
 """Several learners: that they learn what one would, and what happens when they fail."""
 
 import concurrent.futures
+import contextlib
 import copy
 import functools
 import os
 import signal
+import time
 
 import psutil
 import pytest
@@ -15,6 +17,7 @@ from toys import QUIET, Counter, Recall, collect, shake, trainer
 import sc2agents
 from sc2agents import group
 from sc2agents.machine import devices, link, pool
+from sc2agents.machine.watchdog import Watchdog
 from sc2agents.runners.runner import learn_from
 from sc2agents.runs.metrics import read_metrics
 
@@ -33,9 +36,8 @@ def in_threads(work, count):
     store = link.open_store(link.LOOPBACK)
 
     def one(rank):
-        own = link.Link(link.find_store(link.LOOPBACK, store.port), rank, count, link.LOOPBACK)
-        own.patience = 30
-        return work(own)
+        found = link.find_store(link.LOOPBACK, store.port)
+        return work(link.Link(found, rank, count, link.LOOPBACK, seconds=30))
 
     with concurrent.futures.ThreadPoolExecutor(count) as threads:
         return list(threads.map(one, range(count)))
@@ -131,6 +133,15 @@ def test_learners_stay_alike_through_a_death_a_hang_and_a_callbacks_edit(
     assert "exit code -9" in caplog.text and "it hung" in caplog.text
 
 
+def test_a_leader_that_hangs_ends_the_run():
+    with contextlib.closing(Watchdog("it hung")) as watchdog:
+        with watchdog.allowing(0):
+            pass
+        time.sleep(0.6)  # between updates it may take its time
+        with pytest.raises(sc2agents.RunFailed, match="it hung"), watchdog.allowing(0):
+            time.sleep(60)
+
+
 def test_a_followers_own_error_ends_the_run(tmp_path, monkeypatch):
     leader = os.getpid()
 
@@ -168,7 +179,7 @@ def test_the_default_is_as_many_as_help(monkeypatch, forget_own_code, options, l
         ({"algo": "dqn"}, "for a2c and ppo"),
         ({"algo": "a3c"}, "for a2c and ppo"),
         ({"algo": "ppo", "games": 5, "minibatches": 2}, "enough for 2 learners"),
-        ({"actors": 2}, "Leave out actors"),
+        ({"actors": 2}, "only on the real game. Use --learners"),
     ],
 )
 def test_what_cannot_be_shared_is_refused(options, message):

@@ -108,14 +108,14 @@ def test_killing_a_checkpoint_write(start, tmp_path):
     check_resumes(tmp_path)
 
 
-@pytest.mark.parametrize(("number", "actors"), [(signal.SIGINT, 1), (signal.SIGTERM, 0)])
-def test_a_signal_to_the_whole_group_saves_and_exits(start, tmp_path, number, actors):
-    trainer = start(*ENDLESS, f"--actors={actors}", f"--out={tmp_path}")
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_the_whole_group_saves_and_exits(start, tmp_path, number):
+    trainer = start(*ENDLESS, "--learners=2", f"--out={tmp_path}")
     children = trainer.children(recursive=True)
     os.killpg(trainer.pid, number)
     printed = trainer.communicate(timeout=120)[1]
     assert trainer.returncode == 128 + number
-    assert "--resume" in printed and "Traceback" not in printed
+    assert "--resume" in printed and "Traceback" not in printed and "Replacing" not in printed
     assert sc2agents.load(tmp_path).train_steps == steps_of(tmp_path)
     assert RunFolder(tmp_path).read_status()["status"] == "interrupted"
     wait_for(lambda: all(map(is_gone, children)))

@@ -29,5 +29,5 @@ def action_values(output: Output, actions: Tensor, return_scale: Tensor) -> Tens
             continue
         is_argument = index > 0 and policy.uses is not None
         baseline = torch.amax(head.logits, 1) if is_argument else _mean(head)
-        advantages.append(pick(head.logits, actions[:, index]) - baseline)
+        advantages.append(head.value_scale * (pick(head.logits, actions[:, index]) - baseline))
     return output.value + return_scale * policy.total(advantages, actions)

@@ -33,19 +33,26 @@ class Dice:
         return taken
 
 
-def draw(weights: Tensor, generator: Generator | Dice | None) -> Tensor:
+Randomness = Generator | Dice | None
+
+
+def uniform(rows: int, generator: Randomness, device: torch.device) -> Tensor:
+    """[rows, 1] in [0, 1)."""
+    if isinstance(generator, Dice):
+        return generator.take(rows)
+    return torch.rand(rows, 1, generator=generator, device=device)
+
+
+def draw(weights: Tensor, generator: Randomness) -> Tensor:
     """[B] indices in proportion to [B, K] weights.
 
     Inverting the cumulative sum takes one random number a row; torch.multinomial takes K.
     """
     cumulative = weights.cumsum(1)
-    if isinstance(generator, Dice):
-        uniform = generator.take(len(weights))
-    else:
-        uniform = torch.rand(len(weights), 1, generator=generator, device=weights.device)
+    rolls = uniform(len(weights), generator, weights.device)
     # The level is above 0 and at most the total, so it never lands on a weight of 0.
     total = cumulative[:, -1:]
-    level = total.addcmul(total, uniform, value=-1)
+    level = total.addcmul(total, rolls, value=-1)
     return torch.searchsorted(cumulative, level)[:, 0].clamp_(max=weights.shape[1] - 1)
 
 
@@ -57,7 +64,7 @@ def _logsumexp(logs: Tensor) -> Tensor:
 class Distribution(Protocol):
     """Over the K values of one head."""
 
-    def sample(self, generator: Generator | Dice | None) -> Tensor: ...
+    def sample(self, generator: Randomness) -> Tensor: ...
     def uniform(self, generator: Generator | None) -> Tensor: ...
     def mode(self) -> Tensor: ...
     def log_prob(self, choice: Tensor) -> Tensor: ...
@@ -89,6 +96,8 @@ class _LogProbAndEntropy(torch.autograd.Function):
 
 
 class Categorical:
+    value_scale = 1.0  # what one logit is worth, read as an action value
+
     def __init__(self, logits: Tensor, legal: Tensor | None = None) -> None:
         """`logits` is [B, K]. `legal` is [B, K] bool, with at least one True in each row."""
         self.legal = legal
@@ -101,7 +110,7 @@ class Categorical:
     def probs(self) -> Tensor:
         return self.logits.softmax(1)
 
-    def sample(self, generator: Generator | Dice | None) -> Tensor:
+    def sample(self, generator: Randomness) -> Tensor:
         return draw(self.probs(), generator)
 
     def mode(self) -> Tensor:
@@ -140,7 +149,7 @@ class Grid:
     def _split(self, choice: Tensor) -> Tensor:
         return torch.cat([choice // self.side, choice % self.side])
 
-    def sample(self, generator: Generator | Dice | None) -> Tensor:
+    def sample(self, generator: Randomness) -> Tensor:
         return self._joined(self.axes.sample(generator))
 
     def uniform(self, generator: Generator | None) -> Tensor:
@@ -199,7 +208,7 @@ class Pointer:
         self.target, self.pixels, self.ground = target, pixels, ground
         self.ground_entropy = ground_entropy
 
-    def sample(self, generator: Generator | Dice | None) -> Tensor:
+    def sample(self, generator: Randomness) -> Tensor:
         return pick(self._candidates(self.ground.sample(generator)), self.target.sample(generator))
 
     def uniform(self, generator: Generator | None) -> Tensor:
@@ -255,7 +264,7 @@ class Policy:
         """`uses` is [functions, H] bool, or None where every head always counts."""
         self.first, self.others, self.uses = first, others, uses
 
-    def sample(self, generator: Generator | Dice | None = None) -> tuple[Tensor, Tensor]:
+    def sample(self, generator: Randomness = None) -> tuple[Tensor, Tensor]:
         """Actions [B, H] and their log-probabilities [B]."""
         first = self.first.sample(generator)
         others = self.others(first)

@@ -27,7 +27,8 @@ class Rollout:
     actions: Tensor  # [T, N, heads] int64
     log_probs: Tensor  # [T, N], under the policy that acted
     values: Tensor  # [T, N], as that policy's critic saw them
-    rewards: Tensor  # [T, N]
+    rewards: Tensor  # [T, N], summed over the wait
+    waits: Tensor  # [T, N]: steps of the game until the next decision
     terminated: Tensor  # [T, N] bool: nothing follows this step. A time-out is not terminal.
     live: Tensor  # [T, N] bool: a real transition
     scores: Tensor  # [T, N]: the score of a whole episode that ended here, else NaN
@@ -51,6 +52,7 @@ class Rollout:
             log_probs=zeros(steps, torch.float32),
             values=zeros(steps, torch.float32),
             rewards=zeros(steps, torch.float32),
+            waits=zeros(steps, torch.float32).fill_(1),
             terminated=zeros(steps, torch.bool),
             live=zeros(steps, torch.bool),
             scores=zeros(steps, torch.float32).fill_(torch.nan),
@@ -113,8 +115,17 @@ class Rollout:
         return moved
 
     def discounts(self, gamma: float) -> Tensor:
-        """[T, N]: what the next observation's value is worth."""
-        return torch.where(self.terminated, 0.0, gamma)
+        """[T, N]: what the next observation's value is worth. It falls with game time."""
+        return (gamma**self.waits).masked_fill_(self.terminated, 0)
+
+    def discounted(self, gamma: float) -> tuple[Tensor, Tensor]:
+        """Rewards and `discounts`, each [T, N]. A reward counts as spread evenly over its wait."""
+        shares = (
+            torch.ones_like(self.waits)
+            if gamma == 1
+            else (1 - gamma ** self.waits.double()) / (1 - gamma) / self.waits
+        )
+        return self.rewards * shares.float(), self.discounts(gamma)
 
 
 def send_together(tensors: Sequence[Tensor], device: torch.device) -> list[Tensor]:

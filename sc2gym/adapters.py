@@ -116,6 +116,8 @@ class FullView:
         if settings.clock:
             parts["game_loop"] = gym.spaces.Box(0, _MAX_INT32, (1,), np.int32)
         self._others = tuple(key for key in parts if key not in self._surfaces)
+        if settings.last_action:  # which `Games` fills in: the function's id, and 1 if refused
+            parts["last_action"] = gym.spaces.Box(0, len(spec.FUNCTIONS) - 1, (2,), np.int32)
         self.observation_space: gym.Space[Any] = gym.spaces.Dict(parts)
         self.action_space: gym.Space[Any] = FunctionCalls(settings)
 

@@ -32,12 +32,13 @@ class Settings:
     minimap_layers: tuple[str, ...] = ("visibility_map", "camera", "player_relative")
     unit_list: int = 0  # rows in the `units` observation; 0 leaves it out
     clock: bool = False  # whether to observe `game_loop`
+    last_action: bool = False  # whether to observe the function just called, and its refusal
     waits: bool = False  # whether an action ends with a choice among `spec.WAITS`
 
     def __post_init__(self) -> None:
         if not isinstance(self.map_name, str):
             raise UsageError(f"map_name must be a map's name, not {self.map_name!r}.")
-        for name in ("clock", "waits"):
+        for name in ("clock", "last_action", "waits"):
             if not isinstance(getattr(self, name), bool):
                 raise UsageError(f"{name} must be True or False, not {getattr(self, name)!r}.")
         for name, low, high in (

@@ -109,6 +109,7 @@ class Games:
         self._steps = np.zeros(self.count, np.int64)
         self._unavailable = np.zeros(self.count, np.int64)
         self._unpaid = np.zeros(self.count)  # earned while a view selected the army
+        self._called = np.zeros(self.count, np.int32)  # the last function
         self.onlookers: list[Callable[[Glimpse], None]] = []
 
     def reset(
@@ -126,7 +127,7 @@ class Games:
         self._unwritten &= ~mask
         self._seeded |= mask
         self.playing |= mask
-        for counter in (self.scores, self._steps, self._unavailable, self._unpaid):
+        for counter in (self.scores, self._steps, self._unavailable, self._unpaid, self._called):
             counter[mask] = 0
         if self.view.selects_army_at_reset:
             self._advance(mask, calls_of("select_army", self.count))
@@ -158,6 +159,7 @@ class Games:
         if unavailable.any():
             calls = calls.copy()
             calls[unavailable, : spec.WAIT] = 0  # no_op, which waits all the same
+        np.copyto(self._called, calls[:, Column.FUNCTION], where=mask)
         if self.onlookers and mask[0] and self.settings.waits:
             self._run_in_sight(mask, calls)
         else:
@@ -196,10 +198,17 @@ class Games:
             self._unwritten[:] = False
         seen = self._seen
         if games is not None:
-            return self.view.observe(Observations(*(field[games] for field in seen)))
+            return self._shown(Observations(*(field[games] for field in seen)), games)
         self._seen = seen._replace(available=seen.available.copy(), game_loop=seen.game_loop.copy())
         self._unwritten[:] = True
-        return self.view.observe(seen)
+        return self._shown(seen, slice(None))
+
+    def _shown(self, seen: Observations, games: Array | slice) -> Observation:
+        shown = self.view.observe(seen)
+        if self.settings.last_action and isinstance(shown, dict):
+            was_refused = self._outcomes.rejection[games] != 0
+            shown["last_action"] = np.column_stack([self._called[games], was_refused])
+        return shown
 
     def _writable(self) -> Observations:
         if self._unwritten.all():

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from sc2agents.algorithms.actor_critic import ActorCriticOptions
+from sc2agents.algorithms.actor_critic import ActorCriticOptions, on_pace
 from sc2agents.learner import Learner, Statistics
 from sc2agents.losses import critic_term, live_mean, standardised
 from sc2agents.returns import generalised_advantages
@@ -15,18 +15,22 @@ class A2COptions(ActorCriticOptions):
 
 class A2C(Learner[A2COptions]):
     def update(self, rollout: Rollout, progress: float) -> Statistics:
-        """One step on T steps of N games. Tensors are [T, N], and only `live` entries count."""
+        """One step on T decisions in N games. Tensors are [T, N], and only `live` entries count."""
         options, network, live = self.options, self.network, rollout.live
 
         # log pi(a|s), H(pi(s)) and V(s) for every step, with gradients.
         now = network.replay(rollout)
 
-        # The advantage A: how much better each step turned out than the critic expected.
+        # The advantage A: how much better each decision turned out than the critic expected.
         values = network.bootstrapped(rollout, now.values, now.state)  # [T + 1, N], no gradients
-        advantages = generalised_advantages(
-            rollout.rewards, rollout.discounts(options.gamma), values, live, options.gae_lambda
-        )
+        rewards, discounts = rollout.discounted(options.gamma)
+        advantages = generalised_advantages(rewards, discounts, values, live, options.gae_lambda)
         returns = values[:-1] + advantages
+        if network.interface.has_waits:
+            rewards = on_pace(rewards, discounts, values, live, rollout.waits)
+            advantages = generalised_advantages(
+                rewards, discounts, values, live, options.gae_lambda
+            )
 
         # Measure in the returns' own scale, so that the size of the rewards does not matter.
         scale = network.return_scale.value
@@ -39,7 +43,7 @@ class A2C(Learner[A2COptions]):
         value_loss = 0.5 * live_mean(((returns - now.values) / scale).square(), live)
         entropy = live_mean(now.entropies, live)
         critic = critic_term(value_loss, options.value_weight, options.least_value_loss)
-        loss = policy_loss + critic - options.entropy_weight * entropy
+        loss = policy_loss + critic - options.entropy_weight_at(progress) * entropy
 
         gradient_norm = self.optimiser.minimise(loss, progress)
         network.return_scale.track(returns, live, keep_values=options.popart)

@@ -6,6 +6,7 @@ from torch import Tensor
 from sc2agents import losses
 from sc2agents.learner import LearnerOptions, Statistics
 from sc2agents.networks.network import Replayed
+from sc2agents.returns import td_errors
 
 
 class ActorCriticOptions(LearnerOptions):
@@ -13,10 +14,15 @@ class ActorCriticOptions(LearnerOptions):
     value_weight: float = Field(0.5, ge=0)
     least_value_loss: float = Field(0.0, ge=0)  # see losses.critic_term
     entropy_weight: float = Field(1e-3, ge=0)
+    # The bonus falls in a straight line to this share of its first weight.
+    final_entropy_weight: float = Field(1.0, ge=0, le=1)
     # Otherwise advantages are measured in the running scale of the returns.
     standardise_advantages: bool = False
     # Without it the values rise faster at first, but can run away when gamma is near 1.
     popart: bool = True
+
+    def entropy_weight_at(self, progress: float) -> float:
+        return self.entropy_weight * (1 - min(progress, 1) * (1 - self.final_entropy_weight))
 
     @property
     def critic_rate(self) -> float:
@@ -24,6 +30,20 @@ class ActorCriticOptions(LearnerOptions):
         every advantage is positive unless they are standardised, and the policy drifts."""
         lags = self.popart and not self.standardise_advantages and self.optimiser != "muon"
         return 10.0 if lags else 1.0
+
+
+def on_pace(
+    rewards: Tensor, discounts: Tensor, values: Tensor, live: Tensor, waits: Tensor
+) -> Tensor:
+    """[T, N] rewards whose TD errors are centred by game time, and not by decision.
+
+    A critic that lags is wrong by so much for each step that passes. Left in, that error would
+    favour long waits while the policy improves, and short ones once it slips.
+    """
+    errors = td_errors(rewards, discounts, values, live)
+    return rewards - waits * losses.live_mean(errors, live) / losses.live_mean(waits, live).clamp(
+        min=1
+    )
 
 
 def scaled_advantages(
@@ -41,10 +61,11 @@ def total_loss(
     live: Tensor,
     return_scale: Tensor,
     options: ActorCriticOptions,
+    progress: float,
 ) -> tuple[Tensor, Statistics]:
     """The policy's loss, plus the critic's error on `targets` [T, N], less an entropy bonus."""
     value_loss = losses.value_loss((now.values - targets) / return_scale, live)
     entropy = losses.live_mean(now.entropies, live)
     critic_term = losses.critic_term(value_loss, options.value_weight, options.least_value_loss)
-    loss = policy_loss + critic_term - options.entropy_weight * entropy
+    loss = policy_loss + critic_term - options.entropy_weight_at(progress) * entropy
     return loss, {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}

@@ -26,8 +26,8 @@ class BC(LoggedLearner[BCOptions]):
 
         # The critic learns too, or RL that starts from these weights would begin by undoing them.
         values = network.bootstrapped(rollout, now.values, now.state)
-        discounts = rollout.discounts(options.gamma)
-        returns = values[:-1] + generalised_advantages(rollout.rewards, discounts, values, live, 1)
+        rewards, discounts = rollout.discounted(options.gamma)
+        returns = values[:-1] + generalised_advantages(rewards, discounts, values, live, 1)
         value_loss = losses.value_loss((now.values - returns) / network.return_scale.value, live)
 
         critic_term = losses.critic_term(value_loss, options.value_weight, options.least_value_loss)

@@ -3,7 +3,12 @@
 from pydantic import Field
 
 from sc2agents import losses
-from sc2agents.algorithms.actor_critic import ActorCriticOptions, scaled_advantages, total_loss
+from sc2agents.algorithms.actor_critic import (
+    ActorCriticOptions,
+    on_pace,
+    scaled_advantages,
+    total_loss,
+)
 from sc2agents.learner import Learner, Statistics
 from sc2agents.returns import vtrace
 from sc2agents.rollout import Rollout
@@ -22,21 +27,18 @@ class Impala(Learner[ImpalaOptions]):
 
         # The actors' policy mu is a few updates behind the learner's pi.
         ratios = (now.log_probs.detach() - rollout.log_probs).exp()
-        targets, advantages = vtrace(
-            rollout.rewards,
-            rollout.discounts(options.gamma),
-            network.bootstrapped(rollout, now.values, now.state),
-            live,
-            ratios,
-            options.gae_lambda,
-            options.max_rho,
-            options.max_c,
-        )
+        values = network.bootstrapped(rollout, now.values, now.state)
+        rewards, discounts = rollout.discounted(options.gamma)
+        trace = ratios, options.gae_lambda, options.max_rho, options.max_c
+        targets, advantages = vtrace(rewards, discounts, values, live, *trace)
+        if network.interface.has_waits:
+            rewards = on_pace(rewards, discounts, values, live, rollout.waits)
+            _, advantages = vtrace(rewards, discounts, values, live, *trace)
 
         scale = network.return_scale.value
         advantages = scaled_advantages(advantages, live, scale, options)
         policy_loss = losses.policy_gradient_loss(now.log_probs, advantages, live)
-        loss, statistics = total_loss(policy_loss, now, targets, live, scale, options)
+        loss, statistics = total_loss(policy_loss, now, targets, live, scale, options, progress)
         statistics["gradient_norm"] = self.optimiser.minimise(loss, progress)
         network.return_scale.track(targets, live, keep_values=options.popart)
         return statistics | {"mean_rho": losses.live_mean(ratios.clamp(max=options.max_rho), live)}

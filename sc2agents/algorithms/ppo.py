@@ -3,7 +3,12 @@
 from pydantic import Field
 
 from sc2agents import losses
-from sc2agents.algorithms.actor_critic import ActorCriticOptions, scaled_advantages, total_loss
+from sc2agents.algorithms.actor_critic import (
+    ActorCriticOptions,
+    on_pace,
+    scaled_advantages,
+    total_loss,
+)
 from sc2agents.learner import Learner, Statistics
 from sc2agents.returns import generalised_advantages
 from sc2agents.rollout import Rollout
@@ -27,16 +32,16 @@ class PPO(Learner[PPOOptions]):
 
         # Advantages and returns are worked out once, with the critic that acted.
         values = network.bootstrapped(rollout, rollout.values, rollout.state[-1])
-        advantages = generalised_advantages(
-            rollout.rewards,
-            rollout.discounts(options.gamma),
-            values,
-            rollout.live,
-            options.gae_lambda,
-        )
+        (rewards, discounts), live = rollout.discounted(options.gamma), rollout.live
+        advantages = generalised_advantages(rewards, discounts, values, live, options.gae_lambda)
         returns = rollout.values + advantages
+        if network.interface.has_waits:
+            rewards = on_pace(rewards, discounts, values, live, rollout.waits)
+            advantages = generalised_advantages(
+                rewards, discounts, values, live, options.gae_lambda
+            )
         scale = network.return_scale.value
-        advantages = scaled_advantages(advantages, rollout.live, scale, options)
+        advantages = scaled_advantages(advantages, live, scale, options)
 
         for _ in range(options.epochs):
             for part, batch in rollout.minibatches(options.minibatches):
@@ -46,7 +51,9 @@ class PPO(Learner[PPOOptions]):
                 policy_loss = losses.clipped_surrogate_loss(
                     ratios, advantages[part], live, options.clip
                 )
-                loss, statistics = total_loss(policy_loss, now, returns[part], live, scale, options)
+                loss, statistics = total_loss(
+                    policy_loss, now, returns[part], live, scale, options, progress
+                )
                 statistics["gradient_norm"] = self.optimiser.minimise(loss, progress)
 
         network.return_scale.track(returns, rollout.live, keep_values=options.popart)

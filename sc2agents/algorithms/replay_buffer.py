@@ -65,9 +65,7 @@ class ReplayBuffer:
         self.written += len(rows)
         for name, stored in self.inputs.items():
             stored[rows] = rollout.inputs[name].flatten(0, 1)
-        returns, discounts, lengths = n_step_returns(
-            rollout.rewards, rollout.discounts(gamma), rollout.live, n
-        )
+        returns, discounts, lengths = n_step_returns(*rollout.discounted(gamma), rollout.live, n)
         starts = rows[: steps * games]
         self.actions[starts] = rollout.actions.flatten(0, 1)
         self.returns[starts], self.discounts[starts] = returns.flatten(), discounts.flatten()

@@ -19,7 +19,15 @@ from sc2gym.batch import Array
 from sc2gym.errors import UsageError
 
 InputKind = Literal[
-    "layers", "image", "vector", "categories", "player", "clock", "units", "available"
+    "layers",
+    "image",
+    "vector",
+    "categories",
+    "player",
+    "clock",
+    "units",
+    "available",
+    "last_action",
 ]
 LEGAL = "/legal"  # the packed action mask, under a name that no input has
 Packed = dict[str, Array]
@@ -100,8 +108,25 @@ class Interface:
     @functools.cached_property
     def uses(self) -> Array:
         """[functions, heads] bool: the heads that make up a call of each function."""
-        calls = [("function", *spec.function_named(name).arguments) for name in self.functions]
+        calls = [
+            ("function", "wait", *spec.function_named(name).arguments) for name in self.functions
+        ]
         return np.array([[head.name in call for head in self.heads] for call in calls], bool)
+
+    @functools.cached_property
+    def _function_indices(self) -> Array:
+        """The inverse of `function_ids`. A function that this agent lacks reads as no_op."""
+        indices = np.zeros(len(spec.FUNCTIONS), np.int64)
+        indices[self.function_ids] = np.arange(len(self.functions))
+        return indices
+
+    @property
+    def has_waits(self) -> bool:
+        return self.heads[-1].name == "wait"
+
+    def waits_in(self, choices: Array) -> Array:
+        """How many steps each of `choices` [..., heads] lets the game run."""
+        return np.take(spec.WAITS, choices[..., -1] * self.has_waits)
 
     def inputs_of(self, *kinds: InputKind) -> list[Input]:
         return [item for item in self.inputs if item.kind in kinds]
@@ -151,6 +176,8 @@ class Interface:
         if item.kind == "available":
             array = array[:, self.function_ids]
         array = np.ascontiguousarray(array, item.dtype)
+        if item.kind == "last_action":
+            array = np.column_stack([self._function_indices[array[:, 0]], array[:, 1]])
         if item.kind != "units":
             return {item.name: array}
         side = {head.surface: head.side for head in self.heads}

@@ -21,6 +21,7 @@ _GAME_INPUTS: dict[str, InputKind] = {
     "player": "player",
     "available": "available",
     "game_loop": "clock",
+    "last_action": "last_action",
 }
 _SMALLEST_GREY_IMAGE = 8  # anything narrower with two axes is a stack of vectors
 _LONGEST_EPISODE = 2**19
@@ -59,7 +60,7 @@ def describe(
         space = bare[name] if frames else space
         if is_game and name in _GAME_INPUTS and len(space.shape or ()) == 1:
             kind = _GAME_INPUTS[name]
-            dtype = "bool" if kind == "available" else "int32"
+            dtype = {"available": "bool", "last_action": "int64"}.get(kind, "int32")
             scale = (episode_loops or _LONGEST_EPISODE) if kind == "clock" else 1.0
             item = Input(name, kind, space.shape or (), dtype, path, scale=scale)
         elif is_game and name == "available":
@@ -111,7 +112,7 @@ def _frames(space: spaces.Space[Any], bare: spaces.Space[Any] | None) -> int:
 
 
 def _stacked(item: Input, frames: int) -> Input:
-    if item.kind in ("available", "units"):  # only what is there now can be chosen
+    if item.kind in ("available", "units", "last_action"):  # only what is there now can be chosen
         return dataclasses.replace(item, is_stacked=True)
     return dataclasses.replace(item, shape=(frames, *item.shape), layers=frames * item.layers)
 
@@ -175,6 +176,8 @@ def _function_heads(
                 if argument.surface
                 else Head(name, size, (column,))
             )
+    if space.waits:
+        heads.append(Head("wait", len(spec.WAITS), (spec.WAIT,)))
     return heads
 
 

@@ -21,6 +21,7 @@ DISTANCE = 8.0  # world units that count as 1
 GROUPS = 3
 SELECTED, OTHER_OWN, STRANGERS = range(GROUPS)
 SURFACES = ("screen", "minimap")
+ROLES = OWN, ENEMY, NEUTRAL, FOG = range(1, 5)
 
 # An offset is x, y and length, from the centre of a group or of where that group is heading.
 _OFFSET = ("f4", 3)
@@ -63,6 +64,9 @@ class Described(NamedTuple):
     origins: Any  # [B, SURFACES, 2]: the selection's centre, in widths of the surface
     facts: Any  # [B, facts]: counts of each kind and order, and where the selection is
     used: Any  # [B] int64: rows
+    roles: Any  # [B, U] int64: one of ROLES
+    log_counts: Any  # [B, U]: of the rows of the same kind
+    is_mirrored: Any  # [B] int64: 1 where the whole fight is in view, with the enemy on the left
 
     @classmethod
     def names(cls, source: str) -> list[str]:
@@ -72,6 +76,22 @@ class Described(NamedTuple):
 
 def holds_objects(shape: Sequence[int]) -> bool:
     return shape[-1] == ObjectList.columns
+
+
+def columns_of(name: str) -> slice:
+    """Where a field of FEATURES lies in a row of plain numbers."""
+    dtype, offset = FEATURES.fields[name][:2]  # type: ignore[index]
+    return slice(offset // 4, (offset + dtype.itemsize) // 4)
+
+
+def mirror_signs() -> Array:
+    """[features]: -1 for the x of every pair and offset, which a mirror turns round."""
+    signs = np.ones(FEATURES.itemsize // 4, np.float32)
+    named = signs.view(FEATURES)
+    for name in FEATURES.names or ():
+        if FEATURES[name].shape and name not in ("group", "nearness"):
+            named[name][..., 0] = -1
+    return signs
 
 
 def shapes(shape: Sequence[int]) -> Described:
@@ -87,6 +107,9 @@ def shapes(shape: Sequence[int]) -> Described:
         origins=((len(SURFACES), 2), real),
         facts=((facts,), real),
         used=((), whole),
+        roles=((rows,), whole),
+        log_counts=((rows,), real),
+        is_mirrored=((), whole),
     )
 
 
@@ -290,12 +313,31 @@ def _aim(units: Array, sides: tuple[int, int], out: Described, game: int) -> Non
 
 
 @compiled
-def _facts(classes: Array, origin: Array, facts: Array) -> None:
-    waves = 2 * len(_WAVELENGTHS)
-    counts = len(facts) - 2 * waves
+def _cast(units: Array, out: Described, game: int) -> None:
+    """The roles, and which side the enemy is on. `facts` must hold the plain counts."""
+    own = enemies = own_x = enemies_x = fog = 0.0
+    for index, unit in enumerate(units):
+        role = OWN if unit.owner == _SELF else ENEMY if unit.owner == _ENEMY else NEUTRAL
+        out.roles[game, index] = FOG if unit.type == REGION else role
+        out.log_counts[game, index] = np.log(out.facts[game, out.classes[game, index] // ORDERS])
+        own, own_x = own + (role == OWN), own_x + (role == OWN) * unit.x
+        enemies, enemies_x = enemies + (role == ENEMY), enemies_x + (role == ENEMY) * unit.x
+        fog += unit.type == REGION
+    out.is_mirrored[game] = enemies_x * own < own_x * enemies and not fog
+
+
+@compiled
+def _count(classes: Array, facts: Array) -> None:
+    first_order = len(facts) - 4 * len(_WAVELENGTHS) - ORDERS
     for both in classes:
         facts[both // ORDERS] += 1
-        facts[counts - ORDERS + both % ORDERS] += 1
+        facts[first_order + both % ORDERS] += 1
+
+
+@compiled
+def _facts(origin: Array, facts: Array) -> None:
+    waves = 2 * len(_WAVELENGTHS)
+    counts = len(facts) - 2 * waves
     for index in range(counts):
         if facts[index]:
             facts[index] = np.log1p(facts[index]) / 2
@@ -332,6 +374,8 @@ def _describe(
         units, classes, out.used[game] = all_units[:used], out.classes[game, :used], used
         for part in (flat_features[:used], stale, out.shares[game]):
             _clear(part)
+        _clear(out.roles[game])
+        _clear(out.log_counts[game])
         _clear(out.targets[game])
         _clear(out.origins[game])
         _clear(out.facts[game])
@@ -347,4 +391,6 @@ def _describe(
             for column in range(out.features.shape[2]):
                 out.features[game, row, column] = flat_features[row, column]
         _aim(units, sides, out, game)
-        _facts(classes, out.origins[game, 1], out.facts[game])
+        _count(classes, out.facts[game])
+        _cast(units, out, game)
+        _facts(out.origins[game, 1], out.facts[game])

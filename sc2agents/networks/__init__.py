@@ -13,6 +13,7 @@ from sc2agents.networks.compact import Compact
 from sc2agents.networks.custom import Custom, MakeModule
 from sc2agents.networks.mlp import MLP
 from sc2agents.networks.network import Network
+from sc2agents.networks.objects import ObjectNet
 from sc2agents.networks.paper import AtariNet, FullyConv
 from sc2agents.networks.relations import RelationNet
 from sc2agents.networks.units import UnitNet
@@ -27,13 +28,12 @@ BODIES: Registry[Callable[[Interface, NetworkOptions], Body]] = Registry(
         "mlp": MLP,
         "units": UnitNet,
         "relations": RelationNet,
-        "objects": RelationNet,
+        "objects": ObjectNet,
         "atari": AtariNet,
         "fullyconv": FullyConv,
         "fullyconv_lstm": FullyConv,
     },
 )
-UNIT_NETWORKS = ("units", "relations")  # those that read the unit list
 
 
 def register_network(name: str) -> Callable[[MakeT], MakeT]:
@@ -53,6 +53,13 @@ def register_network(name: str) -> Callable[[MakeT], MakeT]:
     return register
 
 
+def reads(network: str) -> str:
+    """What a network is made for, on a minigame: "objects", "units" or "pictures"."""
+    if network in ("auto", "objects"):
+        return "objects"
+    return "units" if network in ("units", "relations") else "pictures"
+
+
 def default_network(interface: Interface) -> str:
     if interface.inputs_of("layers", "image"):
         return "compact"
@@ -62,7 +69,7 @@ def default_network(interface: Interface) -> str:
 def as_read_by(interface: Interface, options: NetworkOptions) -> Interface:
     """The interface that packs just what this network is to see."""
     name = default_network(interface) if options.network == "auto" else options.network
-    ignored = options.ignored_units if BODIES.get(name) is RelationNet else ()
+    ignored = options.ignored_units if name in ("relations", "objects") else ()
     return dataclasses.replace(interface, ignored_units=ignored)
 
 

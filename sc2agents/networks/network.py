@@ -85,6 +85,14 @@ class Network(nn.Module):
         self.state_size = body.state_size + (self.core.state_size if self.core else 0)
         self.critic = initialised(nn.Linear(size, 1), 0.1)
         self.return_scale = ReturnScale(self.critic)
+        self._standardised = [part for part in body.modules() if isinstance(part, Standardised)]
+        self._is_first_update = True
+        if not hasattr(body, "chooser"):
+            self._add_heads(size)
+
+    def _add_heads(self, size: int) -> None:
+        """One for each part of an action, for a body that does not choose whole calls itself."""
+        interface, body = self.interface, self.body
         self.choosers = nn.ModuleDict(
             {
                 # A point that the body cannot see is chosen as an x and a y.
@@ -99,8 +107,6 @@ class Network(nn.Module):
             self.by_function = nn.Parameter(torch.zeros(len(interface.functions), 2, size))
         uses = torch.tensor(interface.uses) if interface.functions else None
         self.register_buffer("uses", uses, persistent=False)
-        self._standardised = [part for part in body.modules() if isinstance(part, Standardised)]
-        self._is_first_update = True
 
     @property
     def device(self) -> torch.device:
@@ -155,7 +161,12 @@ class Network(nn.Module):
         if self.core is not None:
             recalled, core_state = self.core(summary, state[:, self.body.state_size :], first)
             summary, memory = summary + recalled, torch.cat([memory, core_state], 1)
+        chooser: Any = getattr(self.body, "chooser", None)
+        policy = chooser(summary, details) if chooser else self._by_heads(summary, details, inputs)
+        # The clone keeps a later `track` from changing this pass's gradient.
+        return Output(policy, self.critic(summary)[:, 0] * self.return_scale.value.clone(), memory)
 
+    def _by_heads(self, summary: Tensor, details: Any, inputs: Inputs) -> Policy:
         legal = self._legal(inputs)
 
         def others(function: Tensor) -> list[Distribution]:
@@ -166,11 +177,8 @@ class Network(nn.Module):
             aimed = self.body.given(function, details)
             return [self._head(head, aimed, query, legal) for head in self.interface.heads[1:]]
 
-        policy = Policy(
-            self._head(self.interface.heads[0], details, summary, legal), others, self.uses
-        )
-        # The clone keeps a later `track` from changing this pass's gradient.
-        return Output(policy, self.critic(summary)[:, 0] * self.return_scale.value.clone(), memory)
+        first = self._head(self.interface.heads[0], details, summary, legal)
+        return Policy(first, others, self.uses)
 
     def replay(self, rollout: Rollout) -> Replayed:
         """Run over the rollout's T steps, with gradients."""

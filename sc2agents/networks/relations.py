@@ -15,10 +15,9 @@ from sc2agents.envs.unit_features import DISTANCE, GROUPS, SURFACES, Described
 from sc2agents.networks.body import Body, Encoding, NetworkOptions, initialised
 from sc2agents.networks.pooling import embedded, likeness, mixed
 from sc2agents.networks.units import described_in, unit_list_of
-from sc2agents.networks.vectors import Vectors
+from sc2agents.networks.vectors import Stocks, Vectors
 from sc2agents.rollout import Inputs
 from sc2gym import spec
-from sc2gym.spec import Player
 
 _OWN = ("Marine", "SCV", "CommandCenter", "SupplyDepot", "Barracks", "Refinery")
 _ENEMIES = ("Zergling", "Baneling", "Roach")
@@ -36,15 +35,6 @@ _TARGETS = {
 }
 _UNLIKELY = -8.0  # not IMPOSSIBLE: there may be no unit to click, and a teacher may click anywhere
 _FIRST_SPREAD = 6.0  # of a click on the ground, in world units
-# What a logarithm blurs, such as having 100 minerals or two supply to spare.
-_STOCKS = (
-    {Player.MINERALS: 1 / 100},
-    {Player.MINERALS: 1 / 400},
-    {Player.FOOD_CAP: 1 / 2, Player.FOOD_USED: -1 / 2},
-    {Player.FOOD_CAP: 1 / 10, Player.FOOD_USED: -1 / 10},
-    {Player.FOOD_WORKERS: 1 / 16},
-    {Player.IDLE_WORKER_COUNT: 1},
-)
 
 
 class Targets(NamedTuple):
@@ -81,20 +71,18 @@ class GroundHead(nn.Module):
 class RelationNet(Body):
     scores_every_pixel = False
     priors: Tensor  # [functions, kinds + 1]: logits for each kind of unit, then the ground
-    stocks: Tensor  # [len(Player), stocks]
 
     def __init__(self, interface: Interface, options: NetworkOptions) -> None:
         super().__init__()
         self.source = unit_list_of(options.network, interface)
         of_objects, sizes = unit_features.holds_objects(self.source.shape), self.source.parts()
-        self.vectors = Vectors(interface)
-        self.player = next((item.name for item in interface.inputs_of("player")), None)
+        self.vectors, self.stocks = Vectors(interface), Stocks(interface)
         width, hidden, kinds = options.width, options.hidden_size, kind_count(of_objects)
         self._build_tables(interface.functions, kinds, options.suitable_targets)
         self.by_kind = nn.Parameter(0.5 * torch.randn(kinds, width))
         self.by_order = nn.Parameter(0.2 * torch.randn(ORDERS, width))
         self.by_features = initialised(nn.Linear(sizes.features[0][1], width, bias=False))
-        overview = self.vectors.size + sizes.facts[0][0] + (len(_STOCKS) if self.player else 0)
+        overview = self.vectors.size + sizes.facts[0][0] + self.stocks.size
         self.overview = initialised(nn.Linear(overview + (GROUPS + 1) * width, hidden), 1.0)
         rounds = range(max(options.depth - 1, 0))
         self.mixers: Any = nn.ModuleList(
@@ -123,17 +111,13 @@ class RelationNet(Body):
                 prior[[KIND_OF[name] for name in names]] = 0
                 prior[-1] = 0 if suits_ground else _UNLIKELY
         priors[:, 0] = IMPOSSIBLE
-        stocks = torch.tensor([[stock.get(entry, 0.0) for stock in _STOCKS] for entry in Player])
         self.register_buffer("priors", priors, persistent=False)
-        self.register_buffer("stocks", stocks, persistent=False)
 
     def forward(self, inputs: Inputs, state: Tensor, first: Tensor) -> Encoding:
         units = described_in(inputs, self.source)
         biases = (self.by_kind[:, None] + self.by_order).flatten(0, 1)
         features, pool = embedded(self.by_features.weight, biases, units)
-        facts = [pool.flatten(1), self.vectors(inputs), units.facts]
-        if self.player:
-            facts.append((inputs[self.player].float() @ self.stocks).clamp(-3, 3))
+        facts = [pool.flatten(1), self.vectors(inputs), units.facts, *self.stocks(inputs)]
         summary = self.overview(torch.cat(facts, 1)).relu_()
         for mixer, context in zip(self.mixers, self.contexts, strict=True):
             features, pool = mixed(features, mixer.weight, context(summary), units)

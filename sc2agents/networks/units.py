@@ -21,15 +21,10 @@ from sc2gym.errors import UsageError
 def unit_list_of(network: str, interface: Interface) -> Input:
     """The list of units or of objects, for a network that reads it in place of any image."""
     lists = interface.inputs_of("units")
-    if network == "objects" and not any(holds_objects(item.shape) for item in lists):
-        raise UsageError(
-            "The objects network reads what sc2gym.objects finds on the layers. Use a minigame's "
-            "full interface, with `objects` set to the most objects to show."
-        )
     if not lists:
         raise UsageError(
-            f"The {network} network reads the game's unit list. Use a minigame's full interface, "
-            "with unit_list set to the most units to show."
+            f"The {network} network reads a list. Use a minigame's full interface, with `objects` "
+            "or `unit_list` set to the most rows to show. For pixels, use --recipe=layers."
         )
     if len(lists) > 1:
         raise UsageError(
@@ -52,6 +47,8 @@ def described_in(inputs: Inputs, source: Input) -> Described:
         classes=units.classes[:, :used],
         shares=units.shares[..., :used],
         targets=units.targets[..., :used],
+        roles=units.roles[:, :used],
+        log_counts=units.log_counts[:, :used],
     )
 
 

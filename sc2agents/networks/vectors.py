@@ -6,13 +6,30 @@ import torch
 from torch import Tensor, nn
 
 from sc2agents import group
-from sc2agents.envs.interface import Input, Interface
+from sc2agents.envs.interface import Input, InputKind, Interface
 from sc2agents.rollout import Inputs
 from sc2gym.batch import Array
+from sc2gym.spec import Player
 
 _PLAYER_SCALE = 0.25  # brings the logarithm of a typical count near 1
 _LEAST_VARIANCE = 1e-24
 _IMMOVABLE_COUNT = 2.0**100
+_KINDS: tuple[InputKind, ...] = (
+    "vector",
+    "categories",
+    "player",
+    "clock",
+    "available",
+    "last_action",
+)
+_STOCKS = (
+    {Player.MINERALS: 1 / 100},
+    {Player.MINERALS: 1 / 400},
+    {Player.FOOD_CAP: 1 / 2, Player.FOOD_USED: -1 / 2},
+    {Player.FOOD_CAP: 1 / 10, Player.FOOD_USED: -1 / 10},
+    {Player.FOOD_WORKERS: 1 / 16},
+    {Player.IDLE_WORKER_COUNT: 1},
+)
 
 
 def signed_log(values: Tensor) -> Tensor:
@@ -23,6 +40,8 @@ def signed_log(values: Tensor) -> Tensor:
 def _size(item: Input, interface: Interface) -> int:
     if item.kind == "categories":
         return sum(count for _, count in item.ranges)
+    if item.kind == "last_action":
+        return len(interface.functions) + 1
     return len(interface.functions) if item.kind == "available" else math.prod(item.shape)
 
 
@@ -75,10 +94,28 @@ def standardise(network: nn.Module, inputs: dict[str, Array], rows: Array) -> No
             module.track(torch.from_numpy(inputs[module.name][rows]).to(module.mean.device))
 
 
+class Stocks(nn.Module):
+    """What the player's logarithms blur, such as having 100 minerals or two supply to spare."""
+
+    weights: Tensor  # [len(Player), size]
+
+    def __init__(self, interface: Interface) -> None:
+        super().__init__()
+        self.names = [item.name for item in interface.inputs_of("player")]
+        self.size = len(self.names) * len(_STOCKS)
+        weights = torch.tensor([[stock.get(entry, 0.0) for stock in _STOCKS] for entry in Player])
+        self.register_buffer("weights", weights, persistent=False)
+
+    def forward(self, inputs: Inputs) -> list[Tensor]:
+        """[B, size], if the player's numbers are an input."""
+        return [(inputs[name].float() @ self.weights).clamp(-3, 3) for name in self.names]
+
+
 class Vectors(nn.Module):
     def __init__(self, interface: Interface) -> None:
         super().__init__()
-        self.items = interface.inputs_of("vector", "categories", "player", "clock", "available")
+        self.items = interface.inputs_of(*_KINDS)
+        self.functions = len(interface.functions)
         self.size = sum(_size(item, interface) for item in self.items)
         self.standardised = nn.ModuleList(map(Standardised, interface.inputs_of("vector")))
 
@@ -91,6 +128,9 @@ class Vectors(nn.Module):
                 for column, (start, count) in enumerate(item.ranges):
                     classes = torch.arange(start, start + count, device=values.device)
                     parts.append((values[:, column, None] == classes).float())
+            elif item.kind == "last_action":
+                functions = torch.arange(self.functions, device=values.device)
+                parts += [values[:, :1] == functions, values[:, 1:].float()]
             elif item.kind == "player":
                 parts.append(_PLAYER_SCALE * values.float().log1p())
             elif item.kind == "vector":

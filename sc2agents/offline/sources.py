@@ -12,7 +12,6 @@ from sc2agents.datasets.dataset import Dataset
 from sc2agents.datasets.episodes import Episode
 from sc2agents.envs.environments import EnvFunction, time_limit
 from sc2agents.envs.interface import Interface
-from sc2agents.networks import UNIT_NETWORKS
 from sc2agents.runs.config import Config
 from sc2agents.runs.groups import GameOptions, InterfaceOptions
 from sc2gym.errors import UsageError
@@ -82,7 +81,11 @@ def _unread_inputs(episode: Episode, config: Config) -> list[str]:
     if "units" not in shown or not layers:
         return []
     by_default = config.network.network == "auto" and not config.method.learner.learns_action_values
-    return layers if by_default or config.network.network in UNIT_NETWORKS else ["units"]
+    return (
+        layers
+        if by_default or config.network.network in ("objects", "units", "relations")
+        else ["units"]
+    )
 
 
 def _probe(config: Config, function: EnvFunction | None) -> tuple[Interface, int | None]:

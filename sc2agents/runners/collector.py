@@ -99,9 +99,10 @@ class Collector:
         self.returns, self.scores = np.zeros((2, plan.games))  # after the wrappers, and before
         # An agent that sees the clock can know that nothing follows the deadline.
         self.deadline_is_terminal = bool(plan.interface.inputs_of("clock"))
-        self.steps = 0
+        self.steps = np.zeros(plan.games, np.int64)  # of game time
+        self.loops = np.zeros(plan.games, np.int64)  # into each episode
+        self.step_mul = getattr(game_settings(self.envs), "step_mul", 1)
         self.cut_at = self._staggered_cuts(plan)
-        self.last_cut = int(self.cut_at.max())
 
     def _staggered_cuts(self, plan: Plan) -> Array:
         """[N]: the step at which to cut each game's first episode short, or -1.
@@ -145,12 +146,12 @@ class Collector:
         self.mask = self.interface.mask_beside(self.envs, info)
         ended, faults = terminated | truncated, faults_in(info, len(rewards))
         self.first, self.ended = self.ended, ended
-        if self.steps <= self.last_cut:
-            self._cut_short()
+        arrays.waits[t] = waits = self._waited(arrays.actions[t], info)
+        if self.cut_at.max() > 0:
+            self._cut_short(waits)
         live = ~(self.first | faults)
         rewards = np.where(live, rewards, 0.0)
         self.returns = np.where(live, self.returns + rewards, 0.0)
-        self.steps += 1
 
         arrays.rewards[t], arrays.live[t], arrays.faults[t] = rewards, live, faults
         arrays.terminated[t] = live & (ended if self.deadline_is_terminal else terminated)
@@ -163,9 +164,20 @@ class Collector:
             self.scores = self.returns
             arrays.scores[t], arrays.shaped_returns[t] = returns, np.nan
 
-    def _cut_short(self) -> None:
+    def _waited(self, actions: Array, info: dict[str, Any]) -> Array:
+        """[N] steps. An episode's end cuts a wait short."""
+        waits = self.interface.waits_in(actions)
+        if not self.interface.has_waits or "game_loop" not in info:
+            return waits
+        before, self.loops = self.loops, np.array(info["game_loop"])
+        return np.clip(-((before - self.loops) // self.step_mul), 1, waits)
+
+    def _cut_short(self, waits: Array) -> None:
         self.cut_at[self.first] = -1  # their first episode has ended by itself
-        if (cut := self.cut_at == self.steps).any():
+        cut = (self.cut_at > 0) & (self.cut_at <= self.steps)
+        self.steps += waits
+        if cut.any():
+            self.cut_at[cut], self.loops[cut] = -1, 0
             self.observations, info = self.envs.reset(options={"reset_mask": cut})
             self.mask = after_reset(self.mask, self.interface.mask_beside(self.envs, info), cut)
             self.first, self.ended = self.first | cut, self.ended & ~cut

@@ -24,6 +24,7 @@ def stretches(data: Dataset, rows: Array, steps: int) -> Rollout:
         log_probs=zeros,
         values=zeros,
         rewards=torch.from_numpy(data.rewards[taken]),
+        waits=zeros + 1,
         terminated=torch.from_numpy(data.terminated[taken]),
         live=torch.from_numpy(data.live[taken]),
         scores=zeros + torch.nan,

@@ -23,6 +23,7 @@ class Report:
     faults: int
     statistics: dict[str, SupportsFloat]  # a GPU's stay there until a row of the log is written
     shaped_returns: list[float] = dataclasses.field(default_factory=list)
+    game_steps: int = 0  # that passed in the games: more than `steps`, if the agent waits
 
     @classmethod
     def of(cls, rollout: Rollout, statistics: Statistics) -> "Report":
@@ -33,6 +34,7 @@ class Report:
             scores=scores[~np.isnan(scores)].tolist(),
             faults=int(np.count_nonzero(rollout.faults.numpy())),
             statistics={name: _number(name, value) for name, value in statistics.items()},
+            game_steps=int(rollout.waits.numpy()[rollout.live.numpy()].sum()),
             shaped_returns=shaped[~np.isnan(shaped)].tolist(),
         )
 

@@ -59,6 +59,7 @@ class LessonRunner:
 
     def _label(self) -> Tensor:
         actions = self.teacher.act(self.collector.observations)
+        actions = np.pad(actions, ((0, 0), (0, self.interface.action_shape[0] - actions.shape[1])))
         choices = self.interface.from_env(actions)
         if (lost := (self.interface.to_env(choices) != actions).any(0)).any():
             raise UsageError(

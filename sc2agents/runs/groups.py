@@ -70,6 +70,8 @@ class GameOptions(Options):
     minimap_layers: Names | None = None
     unit_list: int | None = None
     clock: bool | None = None
+    last_action: bool | None = None
+    waits: bool | None = None
 
 
 class InterfaceOptions(Options):

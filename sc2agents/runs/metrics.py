@@ -23,7 +23,7 @@ class Counters:
     """Totals since the run began, across resumes."""
 
     steps: int = 0  # agent steps, summed over games
-    game_loops: int = 0  # steps x step_mul; 0 outside the game
+    game_loops: int = 0  # of all the games together; 0 outside the game
     episodes: int = 0
     updates: int = 0
     seconds: float = 0.0
@@ -60,7 +60,7 @@ class MetricsLog:
     def add(self, report: Report, step_mul: int) -> None:
         counters = self.counters
         counters.steps += report.steps
-        counters.game_loops += report.steps * step_mul
+        counters.game_loops += report.game_steps * step_mul
         counters.episodes += len(report.scores)
         counters.updates += 1
         counters.faults += report.faults

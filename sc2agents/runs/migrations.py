@@ -55,6 +55,14 @@ def _config_from_2(options: Contents) -> Contents:
         "learners": None,
         "ramp_share": 0.0,
     }
+    # Only a minigame has the game's settings.
+    implied |= dict.fromkeys(
+        ("last_action", "waits"), False if options.get("screen_size") else None
+    )
+    if options.get("network") == "objects":  # which was the relations network on objects
+        options = options | {"network": "relations"}
+    if "entropy_weight" in options:
+        implied["final_entropy_weight"] = 1.0
     if "value_weight" in options:
         implied["least_value_loss"] = 0.0
     if "validation_share" in options:  # an offline run

@@ -8,7 +8,6 @@ from typing import Any
 from sc2agents.algorithms.bc import BC, BCOptions
 from sc2agents.envs.environments import EnvFunction
 from sc2agents.learner import Learner
-from sc2agents.networks import UNIT_NETWORKS
 from sc2agents.runners.collector import Plan
 from sc2agents.runners.runner import Runner
 from sc2agents.runners.teacher import HandoverRunner, LessonRunner
@@ -45,12 +44,11 @@ def with_teacher(config: Config, function: EnvFunction | None) -> Config:
     needs = {name: max(least, getattr(config.game, name) or least) for name, least in needs.items()}
     size = config.game.screen_size or Settings.screen_size
     player = scripted.player_for(Settings(source.map_name, size, **needs))
+    masked = config.interface.functions
     return config.changed(
         **needs,
-        functions=list(dict.fromkeys([*(config.interface.functions or ()), *player.functions])),
-        hidden_inputs=hidden
-        if config.network.network in UNIT_NETWORKS
-        else sorted({*hidden, "units"}),
+        functions=masked and list(dict.fromkeys([*masked, *player.functions])),
+        hidden_inputs=hidden if config.game.unit_list else sorted({*hidden, "units"}),
         teacher_steps=run.teacher_steps or round(run.teacher_share * run.steps),
     )
 

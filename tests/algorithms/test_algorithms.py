@@ -126,7 +126,8 @@ def test_the_least_value_loss_only_ever_raises_the_critics_weight(algo):
 
 
 def dqn_on_beacon():
-    built = trainer("MoveToBeacon", algo="dqn", games=8, unroll=1, screen_size=16, replay_size=64)
+    options = {"games": 8, "unroll": 1, "screen_size": 16, "replay_size": 64}
+    built = trainer("MoveToBeacon", algo="dqn", recipe="layers", **options)
     network = shake(built.run.learner.network)
     return built, network, network.interface.functions.index("Move_screen")
 

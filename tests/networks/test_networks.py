@@ -68,7 +68,7 @@ def test_an_unambiguous_layout_is_inferred_and_announced(shape, layout, caplog):
         ((4, 10, 10), {"network": "atari"}, r"\(4, 10, 10\).*needs 20.*--network=compact"),
         ((4, 10, 10), {"network": "mlp"}, "--network=compact"),
         ((4,), {"network": "fullyconv"}, "--network=mlp"),
-        ((4,), {"network": "units"}, "unit list"),
+        ((4,), {"network": "units"}, "reads a list"),
         ((4,), {"network": "fulyconv"}, "Did you mean 'fullyconv'"),
     ],
 )
@@ -99,7 +99,9 @@ def test_categories_are_one_hot_and_numbers_are_log_scaled():
 
 
 def test_focus_can_aim_at_a_planes_centre_of_mass():
-    built = trainer("MoveToBeacon", **SMALL, focus=True, screen_layers=["selected"])
+    built = trainer(
+        "MoveToBeacon", **SMALL, recipe="layers", focus=True, screen_layers=["selected"]
+    )
     network, inputs = built.run.learner.network, {k: v[0] for k, v in collect(built).inputs.items()}
     inputs["screen"][:] = 0
     inputs["screen"][:, 0, 3, [10, 16]] = 1
@@ -114,7 +116,7 @@ def test_focus_can_aim_at_a_planes_centre_of_mass():
 
 @pytest.mark.parametrize(("size", "focus"), [(32, False), (21, True)])
 def test_the_sparse_path_equals_the_dense_one_with_its_gradients(size, focus, monkeypatch):
-    options = SMALL | {"screen_size": size, "focus": focus}
+    options = SMALL | {"screen_size": size, "focus": focus, "recipe": "layers"}
     built = trainer("BuildMarines", **options, minimap_layers=["camera"])
     network = shake(built.run.learner.network)
     rollout, results = collect(built), []

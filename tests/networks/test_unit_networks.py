@@ -9,7 +9,7 @@ from toys import shake, trainer
 
 from sc2agents import UsageError
 from sc2agents.envs import unit_features
-from sc2agents.networks import UNIT_NETWORKS, pooling
+from sc2agents.networks import pooling
 from sc2gym.spec import UNIT_TYPES, UnitColumn
 
 SMALL = {"algo": "a2c", "games": 3, "unroll": 4, "screen_size": 24, "unit_list": 40}
@@ -45,7 +45,7 @@ def pixels_of(units, type_name):
     return (y * SMALL["screen_size"] + x).unique()
 
 
-@pytest.mark.parametrize("name", UNIT_NETWORKS)
+@pytest.mark.parametrize("name", ("units", "relations"))
 def test_neither_order_nor_padding_changes_any_probability(name):
     functions = ["Attack_screen", "move_camera"]
     network, inputs = built_with_inputs("DefeatRoaches", network=name, functions=functions)
@@ -56,7 +56,7 @@ def test_neither_order_nor_padding_changes_any_probability(name):
         assert expected[0][surface].min() > 0
 
 
-@pytest.mark.parametrize("name", UNIT_NETWORKS)
+@pytest.mark.parametrize("name", ("units", "relations"))
 def test_an_empty_list_still_gives_a_policy(name):
     network, inputs = built_with_inputs("DefeatRoaches", network=name)
     heads, value = probabilities(network, inputs | {"units": 0 * inputs["units"]}, "select_point")

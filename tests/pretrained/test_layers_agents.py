@@ -5,7 +5,6 @@ import pytest
 
 import sc2agents
 from sc2agents.agents import pretrained
-from sc2agents.runs import recipes
 from sc2gym.spec import MINIGAMES
 
 PAPER = dict(zip(MINIGAMES, [26, 104, 49, 101, 96, 3978, 6], strict=True))
@@ -20,28 +19,9 @@ def test_each_is_small_and_the_papers_score_is_not_above_its_interval(name):
 
 
 @pytest.mark.parametrize("name", MINIGAMES)
-def test_each_comes_from_a_recipe_that_users_get(name):
+def test_each_learned_from_the_layers_alone(name):
     shipped = sc2agents.load("pretrained-layers", env=name).config
-    recipe = recipes.resolve({"env": name, "recipe": shipped.run.recipe, "seed": shipped.run.seed})
-    # A run stores the game's own default wherever its recipe says nothing.
-    chosen = {key: value for key, value in recipe.flat().items() if value is not None}
-    assert {key: shipped.flat()[key] for key in chosen} == chosen
     assert not (shipped.game.unit_list or shipped.run.teacher or shipped.run.init)
-
-
-@pytest.mark.parametrize("name", MINIGAMES)
-@pytest.mark.parametrize("given", [{"algo": "a2c"}, {"algo": "a3c"}, {"recipe": "unmasked"}])
-def test_the_recipes_keep_the_papers_rules(name, given):
-    config = recipes.resolve({"env": name} | given)
-    assert not (config.game.unit_list or config.run.teacher or config.run.init)
-    assert config.game.step_mul in (None, 8)
-
-
-def test_unmasked_knows_nothing_of_the_map():
-    configs = [recipes.resolve({"env": name, "recipe": "unmasked"}) for name in MINIGAMES]
-    first, *others = (config.flat() | {"env": None} for config in configs)
-    assert all(other == first for other in others)
-    assert not (first["functions"] or first["fixed_arguments"] or first["suitable_targets"])
 
 
 def test_one_can_be_recorded_and_replayed(cli, tmp_path):

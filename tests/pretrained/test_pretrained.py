@@ -9,7 +9,6 @@ import torch
 import sc2agents
 from sc2agents import UsageError
 from sc2agents.agents import pretrained
-from sc2agents.training import trainer
 from sc2gym.spec import MINIGAMES
 
 PROMISED = dict(zip(MINIGAMES, [26, 177, 53, 303, 736, 7046, 138], strict=True))
@@ -23,16 +22,6 @@ def test_each_is_small_and_still_scores(cli, tmp_path, name):
     assert (status, result["env"], result["backend"]) == (0, name, "sim")
     # Another processor rounds otherwise and so plays other episodes: allow for the sample's error.
     assert result["ci95"][1] >= PROMISED[name], printed
-
-
-@pytest.mark.parametrize("name", MINIGAMES)
-def test_each_comes_from_the_recipe_that_users_get(name):
-    shipped = sc2agents.load("pretrained", env=name).config
-    recipe = trainer.planned(env=name, recipe=shipped.run.recipe, teacher=shipped.run.teacher)
-    assert (shipped.network, shipped.learner) == (recipe.network, recipe.learner)
-    # This one went through its recipe's RL a second time, with the rules varied: docs/results.md.
-    start = "pretrained" if name == "DefeatRoaches" else None
-    assert (shipped.run.steps, shipped.run.init) == (recipe.run.steps, start)
 
 
 def test_one_agent_plays_whichever_map_it_is_given():

@@ -30,7 +30,9 @@ def test_a_time_out_is_not_terminal():
 
 def test_the_deadline_is_terminal_only_for_an_agent_that_sees_the_clock():
     for clock in (False, True):
-        rollout = collect(trainer("MoveToBeacon", games=1, unroll=5, step_mul=640, clock=clock))
+        rollout = collect(
+            trainer("MoveToBeacon", games=1, unroll=5, step_mul=640, clock=clock, waits=False)
+        )
         assert rollout.terminated.sum() == clock
 
 
@@ -42,7 +44,7 @@ def test_a_broken_game_is_counted_but_neither_scored_nor_terminal():
 
 
 def test_games_are_staggered_and_the_cut_episodes_are_not_scored():
-    rollout = collect(trainer("MoveToBeacon", games=4, unroll=40, step_mul=96))
+    rollout = collect(trainer("MoveToBeacon", games=4, unroll=40, step_mul=96, recipe="layers"))
     ends = (~rollout.scores.isnan()).float().argmax(0)
     assert ends.tolist() == [19, 25, 30, 35]  # an episode is 20 steps long
     assert not rollout.terminated.any()

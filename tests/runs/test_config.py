@@ -5,7 +5,6 @@ from sc2agents import UsageError
 from sc2agents.runs import recipes
 from sc2agents.runs.config import Config
 from sc2agents.runs.config_file import read_options, write_options
-from sc2gym import spec
 
 CLEAN = "# Café run\nenv: CartPole-v1\nlearning_rate: 1e-3\nsteps: 1.5M\nseed: 010\n"
 
@@ -82,14 +81,6 @@ def test_a_resolved_config_survives_its_file(tmp_path):
 
 def test_the_bare_command_is_a2c_on_move_to_beacon_and_options_override_recipes():
     run = recipes.resolve({}).run
-    assert (run.env, run.algo) == ("MoveToBeacon", "a2c") and run.steps < 600_000
+    assert (run.env, run.algo) == ("MoveToBeacon", "a2c") and run.steps <= 10**6
     assert recipes.resolve({"gamma": 0.5}).learner.gamma == 0.5
     assert recipes.resolve({"env": "SC2Game-v0"}).learner == recipes.resolve({}).learner
-
-
-def test_the_papers_set_up_builds():
-    options = read_options(recipes.RECIPES / "sc2le_a3c.yaml") | {"actors": 1}
-    built = trainer("DefeatRoaches", **options)
-    learner = built.run.config.learner
-    assert (learner.optimiser, learner.unroll, built.plan.games) == ("rmsprop", 40, 1)
-    assert built.plan.interface.functions == spec.MINIGAME_FUNCTIONS

@@ -1,133 +1,129 @@
 """Which recipe a command gets, and that nothing else changes with it."""
 
 import itertools
+from pathlib import Path
 
 import pytest
+import torch
 import yaml
+from toys import trainer
 
 import sc2agents
 from sc2agents import UsageError
-from sc2agents.envs.environments import EnvSource
+from sc2agents.options import DEFAULT
 from sc2agents.runs import recipes
 from sc2agents.runs.config import Config
+from sc2agents.runs.config_file import read_options
 from sc2gym import spec
 from sc2gym.spec import MINIGAMES
 
 SMALL = {"games": 2, "unroll": 4, "steps": 16, "eval_episodes": 0}
 ALGOS = ("a2c", "a3c", "ppo", "impala", "dqn")
-ENVS = (*MINIGAMES, "SC2MoveToBeacon-v1", "SC2CollectMineralShards-v2", "CartPole-v1")
-WRITTEN = {
-    "best": {"algo": "ppo", "network": "relations", "unit_list": 9, "clip": 0.1},
-    "a2c": {"like": "best", "algo": "a2c", "network": "objects", "objects": 8, "unit_list": 0},
-    "a3c": {"like": "a2c", "algo": "a3c"},
-    "unmasked": {"like": "a2c"},
-    "layers": {"open": ["algo", "network"], "algo": "ppo", "epochs": 3},
-    "teacher": {"like": "best", "open": ["algo"], "teacher": "scripted"},
-    "teacher-layers": {"like": "layers", "open": ["algo", "network"], "teacher": "scripted"},
-}  # fmt: skip
-
-
-@pytest.fixture
-def resolve(monkeypatch):
-    """Over the recipes above, so that the rule is tested apart from any tuning."""
-    read = recipes._read
-    monkeypatch.setattr(recipes, "_read", lambda n: WRITTEN if n == "DefeatRoaches" else read(n))
-    return lambda **given: recipes.resolve({"env": "DefeatRoaches"} | given)
 
 
 @pytest.mark.parametrize(
     ("given", "expected"),
     [
-        ({}, "best"),
-        ({"algo": "ppo"}, "best"),
-        ({"gamma": 0.9, "screen_size": 48, "layout": "NHWC", "hidden_inputs": "player"}, "best"),
-        ({"algo": "a2c"}, "a2c"),
-        ({"algo": "a3c"}, "a3c"),
-        ({"network": "objects"}, "a2c"),
-        ({"recipe": "unmasked"}, "unmasked"),
-        ({"algo": "dqn"}, "layers"),
-        ({"algo": "a2c", "network": "compact"}, "layers"),
-        ({"algo": "a2c", "network": "relations"}, "layers"),
+        ({}, "unmasked"),
+        ({"algo": "dqn", "gamma": 0.9, "screen_size": 64, "layout": "NHWC"}, "unmasked"),
+        ({"network": "objects", "teacher": "scripted"}, "unmasked"),
+        ({"recipe": "masked"}, "masked"),
+        ({"network": "relations"}, "units"),
         ({"network": "fullyconv"}, "layers"),
-        ({"teacher": "scripted"}, "teacher"),
-        ({"teacher": "scripted", "algo": "a2c"}, "teacher"),
-        ({"teacher": "scripted", "network": "compact"}, "teacher-layers"),
+        ({"env": "SC2MoveToBeacon-v1"}, "layers"),
+        ({"env": "FrozenLake-v1"}, None),
     ],
 )
-def test_the_first_recipe_with_the_users_choices_is_picked(resolve, given, expected, caplog):
-    assert resolve(**given).run.recipe == expected
-    assert not caplog.text
+def test_it_is_the_one_recipe_unless_the_network_needs_other_inputs(given, expected):
+    assert recipes.resolve({"env": "DefeatRoaches"} | given).run.recipe == expected
 
 
-@pytest.mark.parametrize(
-    "given",
-    [
-        {"screen_layers": "selected"},
-        {"env_options": {"minimap_layers": ["camera"]}},
-        {"env_options": {"move_only": "point"}},
-        {"unit_list": 0},
-        {"hidden_inputs": "screen"},
-        {"algo": "a2c", "patch_size": 2},
-        {"algo": "a2c", "focus": True},
-        {"algo": "a2c", "objects": 0},
-    ],
-)
-def test_asking_for_convolutions_takes_the_layers_recipe_and_says_so(resolve, given, caplog):
-    assert resolve(**given).run.recipe == "layers"
-    assert "so the recipe is layers" in caplog.text
-    assert resolve(**given, recipe="best").run.recipe == "best"
+def test_the_one_recipe_knows_nothing_of_the_map_but_its_length():
+    configs = [recipes.resolve({"env": name}).flat() for name in MINIGAMES]
+    gammas = [config.pop("gamma") for config in configs]
+    assert gammas == pytest.approx([1 - 40 / game.loops for game in MINIGAMES.values()], abs=1e-6)
+    first, *others = (config | {"env": None, "steps": None} for config in configs)
+    assert all(other == first for other in others)
+    for name in ("functions", "fixed_arguments", "unit_list", "teacher", "wrap", "step_mul"):
+        assert not first[name]
+    assert (first["algo"], first["waits"]) == ("a2c", True)
+    assert recipes.resolve({"step_mul": 16}).learner.gamma == pytest.approx(1 - 1 / 24)
 
 
-def test_a_recipe_is_fitted_to_another_algorithm_or_network(resolve):
-    assert resolve(algo="a3c").interface.objects == 8  # by way of two `like`s, less PPO's clip
-    assert resolve(algo="dqn").learner.replay_size == 50_000
-    assert resolve(network="units").game.unit_list == 64
-    assert resolve(network="units").learner.epochs == 3
+@pytest.mark.parametrize("recipe", ["unmasked", "masked", "units"])
+def test_every_algorithm_gets_the_same_problem(recipe):
+    first, *others = (recipes.resolve({"recipe": recipe, "algo": algo}) for algo in ALGOS)
+    for other in others:
+        assert (other.game, other.interface, other.network) == (
+            first.game,
+            first.interface,
+            first.network,
+        )
+        assert (other.run.steps, other.learner.gamma) == (first.run.steps, first.learner.gamma)
 
 
-def test_an_unknown_recipe_is_refused_with_those_that_exist(resolve):
-    with pytest.raises(UsageError, match=r"Unknown DefeatRoaches recipe 'layer'.*unmasked"):
-        resolve(recipe="layer")
+def test_masked_changes_only_the_functions():
+    for name in MINIGAMES:
+        masked = recipes.resolve({"env": name, "recipe": "masked"})
+        assert masked.interface.functions
+        plain = masked.changed(functions=DEFAULT, recipe="unmasked")
+        assert plain == recipes.resolve({"env": name})
 
 
-@pytest.mark.parametrize("env", ENVS)
-def test_naming_any_option_at_its_own_value_changes_nothing(env, monkeypatch):
-    files = {path.stem: recipes._read(path.stem) for path in recipes.RECIPES.glob("*.yaml")}
-    monkeypatch.setattr(recipes, "_read", lambda name: files.get(name, {}))  # for speed
-    for given in ({"env": env}, {"env": env, "algo": "a2c"}, {"env": env, "algo": "dqn"}):
+def test_an_unknown_recipe_is_refused_unless_the_config_is_whole():
+    with pytest.raises(UsageError, match=r"Unknown MoveToBeacon recipe 'layer'.*unmasked"):
+        recipes.resolve({"recipe": "layer"})
+    stored = Path(__file__).parents[1] / "fixtures/format_2/relations"
+    config = recipes.resolve(read_options(stored / "config.yaml"))
+    assert config == sc2agents.load(stored).config and config.run.recipe == "best"
+
+
+@pytest.mark.parametrize("env", ["BuildMarines", "SC2MoveToBeacon-v1", "CartPole-v1"])
+def test_naming_any_option_at_its_own_value_changes_nothing(env):
+    for given in ({"env": env}, {"env": env, "algo": "dqn"}):
         config = recipes.resolve(given)
         for name, value in config.flat().items():
             assert recipes.resolve(given | {name: value}) == config, name
 
 
-@pytest.mark.parametrize("env", ENVS)
-def test_every_recipe_and_every_choice_resolves(env):
-    for name, recipe in recipes.recipes_for(EnvSource.find(env)).items():
-        assert recipes.resolve({"env": env, "recipe": name}) == Config.of(
-            recipe.options | {"env": env, "recipe": name}
-        )
-    for algo, network in itertools.product(ALGOS, ("auto", "atari", "units")):
-        config = recipes.resolve({"env": env, "algo": algo, "network": network})
-        assert (config.run.algo, config.network.network) == (algo, network)
-        assert config.run.recipe
+def test_every_recipe_resolves_everywhere_and_holds_no_misspelt_option():
+    for env, recipe, algo in itertools.product(MINIGAMES, recipes.described(), ALGOS):
+        assert recipes.resolve({"env": env, "recipe": recipe, "algo": algo}).run.algo == algo
+    known = {name for algo in ALGOS for name in Config.of({"algo": algo}).flat()} | {"about"}
+    for name in (*recipes.described(), "CartPole-v1"):
+        for key, value in recipes._written()[name].items():
+            assert set(value) <= known if key.startswith("for ") else key in known, key
 
 
-def test_the_recipes_stay_few():
-    assert len(list(recipes.RECIPES.rglob("*.yaml"))) <= 20
+@pytest.mark.parametrize(
+    ("name", "given"),
+    [
+        *((name, {}) for name in MINIGAMES),
+        ("BuildMarines", {"teacher": "scripted"}),
+        ("DefeatRoaches", {"teacher": "scripted", "recipe": "units"}),
+        ("FindAndDefeatZerglings", {"recipe": "layers"}),
+        ("CollectMineralsAndGas", {"recipe": "masked", "minimap_size": 32}),
+    ],
+)
+def test_the_recipes_train(tmp_path, name, given):
+    agent = sc2agents.train(name, out=tmp_path, **SMALL | given)
+    assert agent.train_steps >= 16
+    names = [item.name for item in agent.network.interface.inputs]
+    assert ("units" in names) == (given.get("recipe") == "units")
 
 
-@pytest.mark.parametrize("teacher", [None, "scripted"])
-@pytest.mark.parametrize("name", MINIGAMES)
-def test_the_default_recipes_train(tmp_path, name, teacher):
-    agent = sc2agents.train(name, teacher=teacher, out=tmp_path, **SMALL)
-    assert agent.config.run.teacher == teacher and agent.train_steps >= 16
+def test_the_papers_recipe_is_a3c_on_pixels_and_fits_a_laptop():
+    built = trainer("DefeatRoaches", recipe="paper")
+    network = built.run.learner.network
+    assert (built.run.config.run.algo, built.run.config.network.network) == ("a3c", "fullyconv")
+    assert network.interface.functions == spec.MINIGAME_FUNCTIONS
+    assert sum(map(torch.numel, network.parameters())) < 20e6
 
 
-@pytest.mark.parametrize("name", ["layers_shards", "layers_roaches"])
-def test_the_feature_layer_agents_are_shown_no_units(tmp_path, name):
-    agent = sc2agents.train(config=recipes.RECIPES / f"{name}.yaml", out=tmp_path, **SMALL)
-    kinds = {item.kind for item in agent.network.interface.inputs}
-    assert "layers" in kinds and "units" not in kinds
+@pytest.mark.parametrize("given", [{"focus": True}, {"patch_size": 2}, {"objects": 0}])
+def test_an_option_for_pixels_is_refused_with_the_recipe_that_reads_them(given):
+    with pytest.raises(UsageError, match="--recipe=layers"):
+        trainer("MoveToBeacon", **given)
 
 
 def test_a_dry_run_prints_what_training_then_stores_and_writes_nothing(cli, tmp_path, monkeypatch):
@@ -144,11 +140,18 @@ def test_a_dry_run_prints_what_training_then_stores_and_writes_nothing(cli, tmp_
 
 
 def test_null_undoes_what_the_recipe_says(cli, tmp_path):
-    nulls = ("--set=functions=null", "--set=fixed_arguments=null", "--set=steps=null")
+    nulls = (
+        "--recipe=layers",
+        "--set=functions=null",
+        "--set=fixed_arguments=null",
+        "--set=steps=null",
+    )
     options = yaml.safe_load(cli("train", *nulls, "--dry-run")[1])
     assert (options["functions"], options["fixed_arguments"]) == (None, [])
-    assert options["steps"] == recipes.resolve({}).run.steps
-    agent = sc2agents.train(functions=None, screen_size=None, out=tmp_path, **SMALL)
+    assert options["steps"] == recipes.resolve({"recipe": "layers"}).run.steps
+    agent = sc2agents.train(
+        recipe="masked", functions=None, screen_size=None, out=tmp_path, **SMALL
+    )
     assert agent.network.interface.functions == spec.MINIGAME_FUNCTIONS
     assert agent.config.game.screen_size == recipes.resolve({}).game.screen_size
 
@@ -163,5 +166,5 @@ def test_one_entry_of_a_mapping_leaves_the_configs_others(cli, tmp_path):
 def test_list_shows_what_exists(cli):
     status, printed = cli("list")
     assert status == 0
-    for word in (*MINIGAMES, *ALGOS, "fullyconv", "teacher-layers", "CartPole-v1", "pretrained"):
+    for word in (*MINIGAMES, *ALGOS, "fullyconv", "masked", "pretrained"):
         assert word in printed

@@ -79,7 +79,7 @@ def test_a_wrapper_sees_layers_whatever_the_network_reads(tmp_path):
         assert "screen" in envs.single_observation_space.keys()  # noqa: SIM118
         return add(envs)
 
-    agent = sc2agents.train(network="objects", wrap=look, out=tmp_path, **BEACON)
+    agent = sc2agents.train(wrap=look, out=tmp_path, **BEACON | {"recipe": "unmasked"})
     assert "objects" in agent.make_env().reset()[0]
     assert max(logged(tmp_path, "score")) < 100 < min(logged(tmp_path, "shaped_return"))
 

@@ -58,11 +58,12 @@ def test_the_student_learns_and_keeps_its_score_through_the_handover(tmp_path):
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ({}, (0, 0)),
-        ({"teacher": "scripted", "teacher_share": 1}, (0, 0)),
+        ({}, (0, 0.2)),
+        ({"teacher": "scripted", "teacher_share": 1}, (0, 0.2)),
         ({"teacher": "scripted", "teacher_share": 0.5}, (0.1, 0.2)),
         ({"init": "pretrained-layers", "algo": "a2c"}, (0.1, 0.2)),
-        ({"init": "pretrained", "standardise_advantages": False}, (0.1, 0)),
+        ({"init": "pretrained", "recipe": "layers"}, (0.1, 0.2)),
+        ({"init": "pretrained", "recipe": "layers", "standardise_advantages": False}, (0.1, 0)),
         ({"init": "pretrained", "ramp_share": 0, "least_value_loss": 1}, (0, 1)),
         ({"init": "pretrained-layers", "algo": "dqn"}, (0.1, None)),
     ],

@@ -1,0 +1,75 @@
+"""The default network. It reads a list: the objects seen on the layers, or the game's units.
+
+Every row goes through the same layers and is pooled, so their order cannot matter. It sees each
+fight with the enemy on the right, which makes one lesson of two.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from sc2agents.envs import unit_features
+from sc2agents.envs.interface import Interface
+from sc2agents.envs.unit_classes import ORDERS, kind_count
+from sc2agents.envs.unit_features import GROUPS, Described
+from sc2agents.networks.body import Body, Encoding, NetworkOptions, initialised
+from sc2agents.networks.calls import Chooser, Seen
+from sc2agents.networks.pooling import embedded, mixed
+from sc2agents.networks.units import described_in, unit_list_of
+from sc2agents.networks.vectors import Stocks, Vectors
+from sc2agents.rollout import Inputs
+from sc2gym.errors import UsageError
+
+
+def _activated(sums: Tensor) -> Tensor:
+    """Weights grow through a long run. Normalising keeps that from reaching the logits."""
+    return nn.functional.layer_norm(sums, sums.shape[1:]).relu()
+
+
+class ObjectNet(Body):
+    scores_every_pixel = False
+    signs: Tensor  # [is mirrored, features]
+
+    def __init__(self, interface: Interface, options: NetworkOptions) -> None:
+        super().__init__()
+        self.source = unit_list_of("objects", interface)
+        if options.focus or options.patch_size:
+            raise UsageError("focus and patch_size are for pixels. Add --recipe=layers.")
+        sizes, width, hidden = self.source.parts(), options.width, options.hidden_size
+        features, kinds = sizes.features[0][1], kind_count(True)
+        signs = torch.tensor(unit_features.mirror_signs()[:features])
+        self.register_buffer("signs", torch.stack([signs.abs(), signs]), persistent=False)
+        self.by_kind = nn.Parameter(0.5 * torch.randn(kinds, width))
+        self.by_order = nn.Parameter(0.2 * torch.randn(ORDERS, width))
+        self.by_features = initialised(nn.Linear(features, width, bias=False))
+        self.vectors, self.stocks = Vectors(interface), Stocks(interface)
+        facts = (GROUPS + 1) * width + self.vectors.size + sizes.facts[0][0] + self.stocks.size
+        self.overview = initialised(nn.Linear(facts, hidden), 1.0)
+        rounds = range(max(options.depth - 1, 0))
+        self.mixers: Any = nn.ModuleList(
+            initialised(nn.Linear(width, width, False), 1) for _ in rounds
+        )
+        self.contexts = nn.ModuleList(initialised(nn.Linear(hidden, width), 0.5) for _ in rounds)
+        self.summariser = initialised(nn.Linear(hidden + bool(rounds) * GROUPS * width, hidden))
+        self.summary_size = hidden
+        self.chooser = Chooser(interface, hidden, width)
+
+    def forward(self, inputs: Inputs, state: Tensor, first: Tensor) -> Encoding:
+        units = described_in(inputs, self.source)
+        signs = self.signs.index_select(0, units.is_mirrored)[:, None]
+        features, pool = self.embed(units._replace(features=units.features * signs))
+        facts = [pool.flatten(1), self.vectors(inputs), units.facts, *self.stocks(inputs)]
+        summary = _activated(self.overview(torch.cat(facts, 1)))
+        for mixer, context in zip(self.mixers, self.contexts, strict=True):
+            features, pool = mixed(features, mixer.weight, context(summary), units)
+        if self.mixers:
+            summary = torch.cat([summary, pool.flatten(1)], 1)
+        last = inputs["last_action"][:, 0] if "last_action" in inputs else 0 * units.used
+        seen = Seen(features, units, inputs.get("available"), last)
+        return Encoding(_activated(self.summariser(summary)), seen, state)
+
+    def embed(self, units: Described) -> tuple[Tensor, Tensor]:
+        """Each row's features [B, U, width], and their pool [B, GROUPS + 1, width]."""
+        biases = (self.by_kind[:, None] + self.by_order).flatten(0, 1)
+        return embedded(self.by_features.weight, biases, units)

@@ -5,22 +5,70 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sc2gym import spec
-from sc2gym.batch import Array, steps_waited
+from sc2gym.batch import Array
 from sc2gym.errors import UsageError, check_integer
-from sc2gym.objects import finding, fog, following
-from sc2gym.objects.records import ABSENT, MOST_OBJECTS, OBJECT, VIEW, Planes
+from sc2gym.objects import finding, fog, following, listing, matching, ordering, outlines
+from sc2gym.objects.records import ABSENT, MOST_OBJECTS, OBJECT, PLANES, SETUP, VIEW, compiled
+from sc2gym.objects.stamps import Sheet
 from sc2gym.spaces import FeatureLayers, FunctionCalls, ObjectList
 from sc2gym.spec import Column
 
 NEEDED_LAYERS = ("player_relative", "unit_type", "unit_density")
-_SURFACES = ("screen", "minimap")
-_TOP_SPEED = 0.19  # a Zergling's, in world units a game loop
+_START = np.zeros((), VIEW)  # the screen is where the maps that lock the camera hold it
+_START[["left", "top", "asked_left", "asked_top", "waited"]] = 21, 37, 21, 37, 1
 
 
-def _planes(space: FeatureLayers | None) -> Planes:
-    names = [layer.name for layer in space.layers] if space else []
-    return Planes(*(names.index(name) if name in names else ABSENT for name in Planes._fields))
+@compiled
+def _read(
+    games: Array, screens: Array, minimaps: Array, players: Array, available: Array, loops: Array,
+    setups: Array, insets: Array, room: Array, claimed: Array, indices: Array, covered: Array,
+    expectations: Array, things: Array,
+    views: Array, followed: Array, seen_at: Array, lists: Array,
+) -> None:  # fmt: skip
+    """Layers are [N, layers, pixels], and `lists` is [N, rows], of zeros."""
+    setup, found, dots = setups[0], things[0], things[1]
+    pixels, queue, partners, tallies = indices[0], indices[1], indices[2], indices[3]
+    for game, view in enumerate(views):
+        if games[game]:
+            screen = Sheet(
+                screens[game], setup.screen, setup.screen_size, insets, room, claimed, pixels, queue
+            )
+            minimap = Sheet(
+                minimaps[game],
+                setup.minimap,
+                setup.minimap_size,
+                insets,
+                room,
+                claimed,
+                pixels,
+                queue,
+            )
+            before = followed[game, : view.followed]
+            for loop in loops[game]:  # the episode's end may have cut a wait short
+                view.waited = max(min(-(-loop // setup.step_mul) - view.step + 1, view.waited), 1)
+            if minimap.planes.camera != ABSENT:
+                finding.find_camera(minimap, view)
+            finding.read_screen(screen, view, before, found, covered)
+            if minimap.planes.camera != ABSENT and minimap.planes.player_relative != ABSENT:
+                finding.read_minimap(minimap, view, found)
+            matching.match(
+                found[: view.found], covered, before, setup, view, expectations[0], partners
+            )
+            following.follow(found, covered, partners, before, setup, view, players[game], dots)
+            for index in range(view.found):
+                followed[game, index] = found[index]
+            view.followed, view.has_reselected = view.found, False
+            view.step += view.waited
+            if minimap.planes.visibility_map != ABSENT:
+                fog.look(minimap, view, found[: view.found], seen_at[game])
+            offered, kept = available[game], view.available
+            for function in range(len(offered)):
+                kept[function] = offered[function]
+        count = listing.list_objects(
+            followed[game, : view.followed], lists[game], partners, tallies
+        )
+        if view.has_fog:
+            fog.list_regions(view, seen_at[game], lists[game, count:])
 
 
 class Reader:
@@ -32,71 +80,65 @@ class Reader:
         if not isinstance(actions, FunctionCalls) or not isinstance(seen, spaces.Dict):
             raise UsageError("Objects are read from a minigame's full interface: use SC2Game-v0.")
         self._layers = {key: part for key, part in seen.items() if isinstance(part, FeatureLayers)}
-        self._on_screen, self._on_minimap = (_planes(self._layers.get(key)) for key in _SURFACES)
-        if missing := [name for name in NEEDED_LAYERS if getattr(self._on_screen, name) == ABSENT]:
-            raise UsageError(f"To read objects, add to screen_layers: {', '.join(missing)}.")
         kept = {key: part for key, part in seen.items() if key not in self._layers}
         self.space: Any = spaces.Dict({"objects": ObjectList(rows), **kept})
+        self._keys, self._shape = tuple(self.space), (games, rows, ObjectList.columns)
 
-        self._sizes = int(actions.nvec[Column.SCREEN_X]), int(actions.nvec[Column.MINIMAP_X])
-        self._loops = loops
-        self._reach = _TOP_SPEED * loops, 2 * spec.CAMERA_WIDTH / self._sizes[0]
-        self._stamps = finding.stamps(self._sizes[0])
-        self._scratch = finding.scratch_for(max(self._sizes))
-        self._views = np.zeros(games, VIEW)
-        self._found, self._followed = np.zeros((2, games, MOST_OBJECTS), OBJECT)
-        self._seen_at = np.full((games, fog.CELLS, fog.CELLS), fog.NEVER, np.int32)
-        self._lists, self._counts = np.zeros((games, rows), OBJECT), np.zeros(games, np.int64)
-        self._ranks = np.zeros((2, MOST_OBJECTS), np.int64)
-        self._available = np.zeros((games, len(spec.FUNCTIONS)), np.int8)
-        self.forget(np.ones(games, bool))
+        sizes = int(actions.nvec[Column.SCREEN_X]), int(actions.nvec[Column.MINIMAP_X])
+        planes = self._planes("screen"), self._planes("minimap")
+        self._setup = np.array([(*planes, *sizes, loops)], SETUP)
+        if missing := [name for name in NEEDED_LAYERS if self._setup["screen"][name] == ABSENT]:
+            raise UsageError(f"To read objects, add to screen_layers: {', '.join(missing)}.")
+        pixels = 16 * (max(sizes) ** 2 // 16 + 1)
+        self._scratch = (
+            outlines.insets_for(sizes[0]),
+            np.zeros(pixels, np.int16),
+            np.zeros(pixels, np.uint8),
+            np.zeros((4, max(pixels, listing.TALLIES)), np.int64),
+            np.zeros(MOST_OBJECTS, bool),
+            np.zeros(1, matching.EXPECTATIONS),
+            np.zeros((2, MOST_OBJECTS), OBJECT),
+        )
+        self._views = np.full(games, _START)
+        self._followed = np.zeros((games, MOST_OBJECTS), OBJECT)
+        self._seen_at = np.zeros((games, fog.CELLS, fog.CELLS), np.int32)
+        self._nothing = np.zeros((games, 0), np.int32)
 
     def forget(self, games: Array) -> None:
         """`games` is [N] bool, here and in `read`."""
-        self._views[games], self._seen_at[games] = 0, fog.NEVER
-        self._views["waited"][games] = 1
+        if np.count_nonzero(games):
+            self._views[games] = _START
 
     def note(self, actions: Array) -> None:
         """Tell it the actions [N, entries] that were taken on the last observations."""
-        actions = np.asarray(actions)
-        self._views["waited"] = steps_waited(actions)
-        calls = np.array(actions[:, : spec.WAIT], np.int64, order="C")
-        # The game takes a function that it did not offer as no_op.
-        calls[:, Column.FUNCTION] *= self._available[np.arange(len(calls)), calls[:, 0]]
-        named = calls.view(following.CALL)[:, 0]
-        following.note_orders(named, *self._sizes, self._views, self._followed)
+        ordering.note(
+            np.ascontiguousarray(actions, np.int64), self._setup, self._views, self._followed
+        )
 
     def read(self, observations: dict[str, Array], games: Array) -> dict[str, Array]:
         """`observations` of N games, with objects for layers. Only `games` have a new frame."""
-        screens = self._channels_first(observations, "screen", np.int16)
-        minimaps = self._channels_first(observations, "minimap", np.uint8)
-        picked, views, followed = np.flatnonzero(games), self._views, self._followed
-        if "game_loop" in observations:  # which tells if the episode's end cut a wait short
-            left = -(-observations["game_loop"][:, 0] // self._loops) - (views["step"] - 1)
-            views["waited"] = np.where(games, left.clip(1, views["waited"]), views["waited"])
-        finding.find(
-            picked, screens, self._on_screen, minimaps, self._on_minimap,
-            self._stamps, self._scratch, views, self._found,
+        table = np.zeros(self._shape, np.float32)  # new, so that the last ones stay as they were
+        _read(
+            games,
+            self._flat(observations, "screen", np.int16),
+            self._flat(observations, "minimap", np.uint8),
+            np.ascontiguousarray(observations.get("player", self._nothing), np.int32),
+            np.ascontiguousarray(observations["available"], np.int8),
+            np.ascontiguousarray(observations.get("game_loop", self._nothing), np.int32),
+            self._setup, *self._scratch, self._views, self._followed, self._seen_at,
+            table.view(OBJECT)[..., 0],
         )  # fmt: skip
-        following.follow(picked, *self._reach, views, self._found, followed)
-        # A new array, so that the last observations stay as they were.
-        table = np.zeros((*self._lists.shape, ObjectList.columns), np.float32)
-        lists = table.view(OBJECT)[..., 0]
-        lists[~games] = self._lists[~games]
-        following.list_objects(picked, views, followed, lists, self._counts, self._ranks)
-        if self._on_minimap.visibility_map != ABSENT:
-            fog.add_regions(
-                picked, minimaps, self._on_minimap, views, followed, self._seen_at,
-                lists, self._counts,
-            )  # fmt: skip
-        self._lists = lists
-        self._available[games] = observations["available"][games]
-        return {key: table if key == "objects" else observations[key] for key in self.space}
+        return {key: table if key == "objects" else observations[key] for key in self._keys}
 
-    def _channels_first(self, observations: dict[str, Array], surface: str, dtype: type) -> Array:
-        """[N, layers, y, x], which is all that the compiled code ever sees."""
+    def _planes(self, surface: str) -> tuple[int, ...]:
+        names = [layer.name for layer in getattr(self._layers.get(surface), "layers", ())]
+        return tuple(names.index(name) if name in names else ABSENT for name in PLANES.names or ())
+
+    def _flat(self, observations: dict[str, Array], surface: str, dtype: type) -> Array:
+        """[N, layers, pixels], which is all that the compiled code ever sees."""
         if surface not in self._layers:
-            return np.zeros((0, 0, 0, 0), dtype)
+            return np.zeros((len(self._views), 0, 0), dtype)
         layers = observations[surface]
-        is_last = self._layers[surface].layout == "NHWC"
-        return np.ascontiguousarray(layers.transpose(0, 3, 1, 2) if is_last else layers, dtype)
+        if self._layers[surface].layout == "NHWC":
+            layers = layers.transpose(0, 3, 1, 2)
+        return np.ascontiguousarray(layers, dtype).reshape(*layers.shape[:2], -1)

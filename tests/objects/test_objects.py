@@ -77,6 +77,17 @@ def test_units_that_lie_three_deep_are_counted():
     assert sorted(found["x"]) == [21 + 0.375 * x for x in (11, 11, 11, 12)]
 
 
+def test_units_under_a_building_are_found():
+    y, x = np.mgrid[:48, :48] + 0.5
+    barracks = np.hypot(x - 20.5, y - 20.5) < 3.5
+    density = barracks.astype(np.int16)
+    for top, left in ((19, 19), (20, 20), (20, 23)):  # the last shows one column
+        density[top : top + 2, left : left + 2] += 1
+    types = np.where(barracks, UNIT_TYPES["Barracks"], MARINE * (density > 0))
+    found = read_screen(unit_type=types, unit_density=density, player_relative=density > 0)
+    assert found[found["type"] == MARINE]["x"].tolist() == [31, 31.5, 33] and len(found) == 4
+
+
 def test_a_type_that_no_minigame_has_is_one_object_of_its_size():
     y, x = np.mgrid[:64, :64] + 0.5
     disc = np.hypot(x - 20, y - 30) < 8
@@ -126,6 +137,20 @@ def test_speeds_and_ages_go_by_game_time():
     assert objects_in(observation, REGION)["unseen"].max() == 461
 
 
+def test_two_that_cross_during_a_wait_keep_their_identities_and_orders():
+    env = game("CollectMineralShards", waits=True, screen_size=48)
+    units = [("Marine", 24.0, 30.0), ("Marine", 41.0, 28.0), ("MineralShard", 23.0, 21.0)]
+    env.reset(seed=0, options={"units": units})
+    left, right = np.sort(objects_in(step(env), MARINE), order="x")
+    step(env, "select_point", screen=pixel_of(left, 48))
+    step(env, "Move_screen", screen=(44, 14))
+    step(env, "select_point", screen=pixel_of(right, 48))
+    step(env, "Move_screen", screen=(3, 18))
+    after = np.sort(objects_in(step(env, "select_army", wait=8), MARINE), order="x")
+    assert after["id"].tolist() == [right["id"], left["id"]]
+    assert after["order_x"].tolist() == [22.75, 43.25]
+
+
 def test_a_call_that_was_not_offered_is_no_order():
     env = game("MoveToBeacon")
     env.reset(seed=0)
@@ -157,7 +182,9 @@ def test_the_minimap_shows_who_is_off_screen_and_where_nobody_has_looked():
     assert objects_in(away, MARINE)["id"] == marine["id"] and not len(objects_in(away, DOT))
 
 
-def test_a_short_list_keeps_the_rare_types():
+def test_a_short_list_keeps_the_enemies_and_then_the_rare_types():
+    found = objects_in(game("DefeatZerglingsAndBanelings", rows=11).reset(seed=0)[0])
+    assert collections.Counter(found["owner"].tolist()) == {spec.Owner.ENEMY: 10, 1: 1}
     found = objects_in(game("BuildMarines", rows=6).reset(seed=0)[0])
     assert sorted(collections.Counter(found["type"].tolist()).values()) == [1, 2, 3]
 
@@ -206,16 +233,20 @@ def test_it_forgets_after_a_fault():
     assert ages.max(1).tolist() == [0, 3]
 
 
-def test_a_fight_is_seldom_miscounted():
-    options = LAYERS | scripted.needs("DefeatRoaches") | {"map_name": "DefeatRoaches"}
-    envs = VectorObjects(gym.make_vec("SC2Game-v0", 8, **options))
-    player, (observations, _) = scripted.player_for(envs.unwrapped.settings), envs.reset(seed=0)
+@pytest.mark.parametrize("minimap_size", [24, 48])
+@pytest.mark.parametrize("name", spec.MINIGAMES)
+def test_the_scripted_players_units_are_seldom_miscounted(name, minimap_size):
+    options = LAYERS | {"screen_size": 48, "minimap_size": minimap_size, "unit_list": 256}
+    options |= {"map_name": name, "clock": True, "waits": True}
+    envs = VectorObjects(gym.make_vec("SC2Game-v0", 4, **options), 256)
+    player, (seen, _) = scripted.player_for(envs.unwrapped.settings), envs.reset(seed=0)
     errors = []
-    for _ in range(100):
-        observations = envs.step(player.act(observations))[0]
-        found, true = ((observations[key][..., 0] > 0).sum(1) for key in ("objects", "units"))
-        errors.append(found - true)
-    assert np.mean(np.not_equal(errors, 0)) < 0.02
+    for _ in range(150):
+        seen = envs.step(np.c_[player.act(seen)[:, : spec.WAIT], range(4)])[0]
+        objects, types = seen["objects"].view(OBJECT)[..., 0], seen["units"][..., UnitColumn.TYPE]
+        true = (types > 0).sum(1) - (types == UNIT_TYPES["Refinery"]).sum(1)  # and their geysers
+        errors.append(((objects["type"] > 0) & (objects["unseen"] == 0)).sum(1) - true)
+    assert np.abs(errors).mean() < (0.5 if name == "FindAndDefeatZerglings" else 0.05)
 
 
 @pytest.mark.parametrize(

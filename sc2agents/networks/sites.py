@@ -18,7 +18,7 @@ _FOOTPRINTS = {
 _ON_OPEN_GROUND = ("SupplyDepot", "Barracks", "CommandCenter")
 _RESOURCES = ("VespeneGeyser", "MineralField")
 _RESOURCE_BORDER = 2  # that a Command Center leaves free on every side, the corners too
-_SNAP = 0.5  # a click moves this far to reach the grid
+_SNAP = 0.4  # a click moves up to 0.5 to reach the grid, and an object is placed only to a pixel
 _TAKEN = -12.0  # the logit of a pixel where it would not fit
 
 

@@ -146,8 +146,11 @@ def test_a_new_agent_puts_a_building_where_the_game_finds_room():
         not copy.deepcopy(env.unwrapped).step(action(depot, screen=p))[4]["rejection"]
         for p in pixels
     ]
-    agrees = [bool(is_open[y, x]) == fit for (x, y), fit in zip(pixels, fits, strict=True)]
-    assert 0.1 < np.mean(fits) < 0.9 and np.mean(agrees) > 0.97
+    chosen, fits = np.array([bool(is_open[y, x]) for x, y in pixels]), np.array(fits)
+    assert fits.mean() < 0.7 and fits[chosen].all()
+    # A site is two pixels across, and one of them is enough.
+    near = np.array([bool(is_open[y - 1 : y + 2, x - 1 : x + 2].any()) for x, y in pixels])
+    assert near[fits].all()
 
 
 def field(env):

@@ -10,12 +10,14 @@ import contextvars
 from collections.abc import Iterator
 from typing import Protocol
 
+import torch
 from torch import Tensor
 
 
 class Group(Protocol):
     """Every learner must make the same calls, in the same order."""
 
+    rank: int
     size: int
 
     def total(self, part: Tensor) -> Tensor:
@@ -34,6 +36,11 @@ def learning_in(group: Group) -> Iterator[None]:
         _GROUP.reset(token)
 
 
+def rank() -> int:
+    """Which learner this is, from 0."""
+    return group.rank if (group := _GROUP.get()) else 0
+
+
 def size() -> int:
     return group.size if (group := _GROUP.get()) else 1
 
@@ -41,3 +48,9 @@ def size() -> int:
 def total(part: Tensor) -> Tensor:
     """The sum of `part` over the learners."""
     return group.total(part) if (group := _GROUP.get()) else part
+
+
+def totals(parts: list[Tensor]) -> list[Tensor]:
+    """The `total` of each, in one exchange."""
+    whole = total(torch.cat([part.flatten() for part in parts]))
+    return list(map(Tensor.view_as, whole.split([part.numel() for part in parts]), parts))

@@ -5,33 +5,53 @@ torch's own version takes only matrices, and works in bfloat16, which most proce
 """
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
+
+from sc2agents import group
 
 _MOMENTUM, _SQUARES_DECAY = 0.9, 0.99
 _SMALLEST_MATRIX = 4
 _ADAM_SIZE = 0.2  # the usual root mean square of Adam's steps, so that one learning rate suits both
 # Adam's own steps stay under 2.4. An A3C worker may read a mean that is newer than its squares.
 _LARGEST_ADAM_STEP = 3.0
-_CHEAP_PADDING = 200_000  # multiplications that take no longer than starting a product does
+# (a, b, c) of each Newton-Schulz step, s -> a s + b s^3 + c s^5. As in Polar Express (Amsel et al.
+# 2025), each is the minimax fit to a constant over what the one before leaves. These four take
+# every singular value from 0.003 to 1 to between 0.72 and 1.14, much as Jordan's five do.
+_STEPS = (
+    (7.2988, -20.1688, 14.4523),
+    (4.0975, -3.568, 0.8056),
+    (3.7551, -3.153, 0.7039),
+    (2.3505, -1.7091, 0.3948),
+)
+# In multiplications: what it takes to start a stack's products, and to hear from other learners.
+_COST_OF_A_STACK, _COST_OF_SHARING = 3_000_000, 20_000_000
 
 
 def orthogonalised(matrices: Tensor) -> Tensor:
-    """[..., rows, columns] with every singular value brought near 1, by five Newton-Schulz steps.
+    """[..., rows, columns] with every singular value brought near 1.
 
     Rows and columns of zeros stay zeros and change nothing else.
     """
     if matrices.shape[-2] > matrices.shape[-1]:
         return orthogonalised(matrices.mT).mT
     x = matrices.reshape(-1, *matrices.shape[-2:])
-    x = x / torch.linalg.matrix_norm(x, keepdim=True).clamp_(min=1e-12)
-    for _ in range(5):
-        gram = x.bmm(x.mT)
-        polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
-        x = torch.baddbmm(x, polynomial, x, beta=3.4445)
-    return x.view(matrices.shape)
+    # A step multiplies X by a polynomial in X X^T. So the steps are gathered in one small square
+    # matrix, and only the first product and the last are as wide as X.
+    gram = x.bmm(x.mT)
+    size = torch.linalg.matrix_norm(gram, keepdim=True).clamp_(min=1e-18)
+    gram, gathered = gram.div_(size), None
+    for number, (a, b, c) in enumerate(_STEPS, 1):
+        factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        factor.diagonal(dim1=1, dim2=2).add_(a)
+        gathered = factor * size.rsqrt() if gathered is None else factor.bmm(gathered)
+        if number < len(_STEPS):
+            gram = factor.bmm(gram).bmm(factor)
+    assert gathered is not None
+    return gathered.bmm(x).view(matrices.shape)
 
 
 def _sides(weights: Tensor) -> tuple[int, int]:
@@ -40,11 +60,17 @@ def _sides(weights: Tensor) -> tuple[int, int]:
     return short, long
 
 
+def _cost(matrices: list[Tensor]) -> int:
+    """The multiplications that orthogonalise them, once they are padded to one shape."""
+    short, long = map(max, zip(*map(_sides, matrices), strict=True))
+    return len(matrices) * short**2 * ((4 * len(_STEPS) - 3) * short + 2 * long)
+
+
 class _Stack:
     """Matrices of like size, padded with zeros to one shape, so that each product serves all."""
 
     def __init__(self, weights: list[Tensor]) -> None:
-        self.weights = weights
+        self.weights, self.cost = weights, _cost(weights) + _COST_OF_A_STACK
         shorts, longs = zip(*map(_sides, weights), strict=True)
         self.padded = weights[0].new_zeros(len(weights), max(shorts), max(longs))
         self.sizes = _ADAM_SIZE * self.padded.new_tensor(longs).sqrt()[:, None, None]
@@ -53,55 +79,96 @@ class _Stack:
             part = page[:short, :long]
             self.parts.append((part if len(one) == short else part.T).unflatten(1, one.shape[1:]))
 
-    def step(self, means: list[Tensor], rate: float) -> None:
+    def find_steps(self, means: list[Tensor]) -> None:
+        """Leaves them in `parts`."""
         torch._foreach_copy_(self.parts, [one.grad for one in self.weights])  # type: ignore[misc]
         torch._foreach_lerp_(self.parts, means, _MOMENTUM)  # Nesterov's look ahead
         torch.mul(orthogonalised(self.padded), self.sizes, out=self.padded)
-        torch._foreach_add_(self.weights, self.parts, alpha=-rate)
 
 
 def _stacks(matrices: list[Tensor]) -> list[_Stack]:
-    """From the largest down, a matrix joins the last stack unless padding would double its cost."""
-    groups: list[list[Tensor]] = []
+    """From the largest down, a small matrix joins the last stack if that is cheaper than a new."""
+    stacks: list[list[Tensor]] = []
     for one in sorted(matrices, key=_sides, reverse=True):
-        shorts, longs = zip(*map(_sides, [one, *(groups[-1] if groups else [])]), strict=True)
-        padded = max(shorts) ** 2 * max(longs)
-        least = min(rows**2 * columns for rows, columns in zip(shorts, longs, strict=True))
-        if groups and padded <= 2 * least + _CHEAP_PADDING:
-            groups[-1].append(one)
+        alone = _cost([one]) + _COST_OF_A_STACK
+        is_small = stacks and alone < _COST_OF_SHARING
+        if is_small and _cost([*stacks[-1], one]) <= _cost(stacks[-1]) + alone:
+            stacks[-1].append(one)
         else:
-            groups.append([one])
-    return list(map(_Stack, groups))
+            stacks.append([one])
+    return list(map(_Stack, stacks))
+
+
+def _own_share(stacks: list[_Stack]) -> list[_Stack]:
+    """This learner's stacks, when each in turn is dealt to the learner that has least to do. All
+    of them, if that would save less than it costs."""
+    loads, own = [0] * group.size(), []
+    for stack in stacks:
+        idlest = loads.index(min(loads))
+        loads[idlest] += stack.cost
+        own += [stack] * (idlest == group.rank())
+    pays = sum(loads) - max(loads) > _COST_OF_SHARING and stacks[0].padded.is_cpu
+    return own if pays else stacks
 
 
 def _is_matrix(weights: Tensor) -> bool:
     return weights.ndim > 1 and min(weights.shape[:2]) >= _SMALLEST_MATRIX
 
 
-class Muon(torch.optim.Optimizer):
-    """Biases and other thin parameters take Adam's step."""
+class Muon:
+    """Biases and other thin parameters take Adam's step.
 
-    def __init__(self, parameters: list[torch.nn.Parameter]) -> None:
-        super().__init__(parameters, {"lr": 1e-3})
+    It is used like a torch optimiser, but is not one: making any of those imports torch's compiler,
+    which takes a second in every process.
+    """
 
-    @functools.cached_property  # left out of a pickle, so that each A3C worker makes its own
+    def __init__(self, parameters: Sequence[Tensor]) -> None:
+        self.parameters = parameters
+        self.param_groups: list[dict[str, Any]] = [{"lr": 1e-3}]
+        self.state: dict[Tensor, dict[str, Tensor]] = {}
+
+    @functools.cached_property
     def stacks(self) -> list[_Stack]:
-        return _stacks(list(filter(_is_matrix, self.param_groups[0]["params"])))
+        return _stacks(list(filter(_is_matrix, self.parameters)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the stacks, so that each A3C worker makes its own."""
+        return {name: value for name, value in vars(self).items() if name != "stacks"}
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"state": dict(enumerate(self.state.values()))}
+
+    def load_state_dict(self, stored: dict[str, Any]) -> None:
+        self.state = {}
+        for number, one in enumerate(self.parameters if stored["state"] else ()):
+            moments = stored["state"][number]
+            self.state[one] = {name: moments[name].to(one) for name in ("mean", "squares")}
+            self.state[one]["step"] = moments["step"].cpu()
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
-        rate, parameters = self.param_groups[0]["lr"], self.param_groups[0]["params"]
-        for one in parameters:
-            if not self.state[one]:
-                mean, squares = torch.zeros_like(one), torch.zeros_like(one)
-                self.state[one].update(step=torch.zeros(()), mean=mean, squares=squares)
+    def step(self) -> None:
+        rate, parameters = self.param_groups[0]["lr"], self.parameters
+        for one in () if self.state else parameters:
+            mean, squares = torch.zeros_like(one), torch.zeros_like(one)
+            self.state[one] = {"step": torch.zeros(()), "mean": mean, "squares": squares}
         torch._foreach_add_(self._moments("step", parameters), 1)
-        gradients = [one.grad for one in parameters]
+        gradients: list[Any] = [one.grad for one in parameters]
         torch._foreach_lerp_(self._moments("mean", parameters), gradients, 1 - _MOMENTUM)
-        for stack in self.stacks:
-            stack.step(self._moments("mean", stack.weights), rate)
+        self._matrix_step(rate)
         if thin := [one for one in parameters if not _is_matrix(one)]:
             self._adam_step(thin, rate)
+
+    def _matrix_step(self, rate: float) -> None:
+        own = _own_share(self.stacks)
+        for stack in own:
+            stack.find_steps(self._moments("mean", stack.weights))
+        if own is not self.stacks:
+            blocks = [
+                stack.padded if stack in own else stack.padded.zero_() for stack in self.stacks
+            ]
+            torch._foreach_copy_(blocks, group.totals(blocks))
+        for stack in self.stacks:
+            torch._foreach_add_(stack.weights, stack.parts, alpha=-rate)
 
     def _adam_step(self, thin: list[Any], rate: float) -> None:
         count = float(self.state[thin[0]]["step"])
@@ -115,5 +182,5 @@ class Muon(torch.optim.Optimizer):
         parts = steps.split([one.numel() for one in thin])
         torch._foreach_add_(thin, list(map(Tensor.view_as, parts, thin)), alpha=-rate)
 
-    def _moments(self, name: str, parameters: list[Any]) -> list[Tensor]:
+    def _moments(self, name: str, parameters: Sequence[Tensor]) -> list[Tensor]:
         return [self.state[one][name] for one in parameters]

@@ -68,7 +68,7 @@ class Optimiser:
         # Runs of neighbours, since a checkpoint numbers the parameters in the network's order.
         runs = itertools.groupby(self.parameters, lambda parameter: parameter in quick)
         groups = [{"params": list(run), "is_critic": is_critic} for is_critic, run in runs]
-        self.rule: torch.optim.Optimizer
+        self.rule: torch.optim.Optimizer | Muon
         if options.optimiser == "adam":
             fused = self.parameters[0].device.type in ("cpu", "cuda")
             self.rule = _Adam(groups, eps=1e-6, fused=fused)
@@ -104,8 +104,7 @@ class Optimiser:
         loss.backward()
         gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in self._sources]
         if group.size() > 1:
-            mean = group.total(torch._utils._flatten_dense_tensors(gradients)).div_(group.size())
-            gradients = torch._utils._unflatten_dense_tensors(mean, gradients)
+            torch._foreach_div_(gradients := group.totals(gradients), group.size())
         for parameter, gradient in zip(self.parameters, gradients, strict=True):
             # A fused step reads a gradient as if it were laid out like its parameter.
             fits = gradient.stride() == parameter.stride()

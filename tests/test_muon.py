@@ -15,6 +15,17 @@ def test_orthogonalising_evens_out_the_singular_values_and_keeps_the_directions(
     assert not orthogonalised(torch.zeros(shape)).any()
 
 
+@pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
+@pytest.mark.parametrize("rank", [1, 8, 128])
+def test_rounding_blows_up_no_direction_that_the_gradient_lacks(scale, rank):
+    torch.manual_seed(0)
+    gradient = scale * torch.randn(128, rank) @ torch.randn(rank, 326)
+    values = torch.linalg.svdvals(orthogonalised(gradient))
+    assert (
+        values[0] < 1.15 and values[: min(rank, 100)].min() > 0.7 and (values[rank:] < 0.01).all()
+    )
+
+
 def test_matrices_step_as_in_torchs_muon_and_vectors_as_in_its_adam():
     torch.manual_seed(0)
     ours, theirs = ([torch.zeros(shape, requires_grad=True) for shape in ((6, 9), 5)] for _ in "ab")
@@ -28,7 +39,9 @@ def test_matrices_step_as_in_torchs_muon_and_vectors_as_in_its_adam():
             one.grad = other.grad = torch.randn_like(one)
         for rule in rules:
             rule.step()
-    assert_close(ours[0], theirs[0], atol=5e-5, rtol=0)  # theirs rounds to bfloat16
+    # Both bring singular values only near 1, by different polynomials.
+    assert torch.cosine_similarity(ours[0].flatten(), theirs[0].flatten(), 0) > 0.97
+    assert ours[0].norm().item() == pytest.approx(theirs[0].norm().item(), rel=0.15)
     assert_close(ours[1], theirs[1])
 
 

@@ -42,6 +42,7 @@ def _define_flags(values: Flags) -> None:
 
 def _run(arguments: list[str], values: Flags) -> None:
     from sc2agents.files import quoted
+    from sc2agents.replay.clips import Clips
     from sc2agents.runs.config_file import as_yaml
     from sc2agents.runs.folder import RunFolder
     from sc2agents.training.trainer import planned, train
@@ -54,7 +55,7 @@ def _run(arguments: list[str], values: Flags) -> None:
     if values["dry-run"].value:
         print(as_yaml(planned(**options).flat()), end="")
         return
-    agent = train(**options)
+    agent = train(callbacks=[Clips()], **options)
     if evaluation := RunFolder(agent.name).read_status()["evaluation"]:
         print(describe(evaluation))
     print(f"\nSaved in {agent.name}. Next, try:")

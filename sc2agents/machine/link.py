@@ -69,7 +69,7 @@ class Link:
     def total(self, part: Tensor) -> Tensor:
         own = part.detach().cpu()
         if own.nbytes * (self.size - 1) <= _LARGEST_SHOUT:
-            return self._each(own).sum(0).to(part.device)
+            return self._each(own).sum(0, dtype=own.dtype).to(part.device)
         _wait(self._gloo.allreduce([own := own.clone()]))
         return own.to(part.device)
 

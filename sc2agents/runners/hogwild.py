@@ -52,7 +52,7 @@ def share_optimiser(optimiser: Optimiser) -> None:
         optimiser.rule.step()
         for moments in optimiser.rule.state.values():
             moments["step"].zero_()
-    optimiser.rule.zero_grad()
+    optimiser.network.zero_grad()
     moments = [tensor for state in optimiser.rule.state.values() for tensor in state.values()]
     share([*optimiser.network.state_dict().values(), *moments])
 

@@ -46,7 +46,6 @@ class MachineOptions(Options):
     actors: int | None = Field(None, ge=0, le=MAX_ACTORS)  # processes; 0 acts in the trainer's own
     ray: str | None = None  # the cluster that they run on: HOST:PORT, auto or local
     games_per_actor: int | None = Field(None, ge=1, le=MAX_GAMES)
-    inference: Literal["auto", "actor", "learner"] = "auto"  # where the acting network runs
     threads: int | None = Field(None, ge=1, le=1024)
     bf16: bool | None = None  # by default, where it is known to be faster
     compile: bool = False

@@ -67,7 +67,20 @@ def _config_from_2(options: Contents) -> Contents:
         implied["least_value_loss"] = 0.0
     if "validation_share" in options:  # an offline run
         implied["columns"] = {}
-    return implied | options
+    return implied | _without_actors_in_step(options)
+
+
+def _without_actors_in_step(options: Contents) -> Contents:
+    """Off the real game, A2C, PPO and DQN had actors, whose games made up the batch."""
+    options = {name: value for name, value in options.items() if name != "inference"}
+    actors, each = options.get("actors"), options.get("games_per_actor")
+    keeps = options.get("backend") == "sc2" or options.get("algo") == "a3c" or "max_rho" in options
+    if keeps or not (actors or each):
+        return options
+    if options.get("algo") not in ("a2c", "ppo", "dqn"):  # the user's own, which may be like A3C
+        return options | {"actors": None}
+    games = (actors or 1) * (each or -(-options.get("games", 16) // (actors or 1)))
+    return options | {"actors": None, "games_per_actor": None, "games": games}
 
 
 def _with_fixed_moments(weights: Contents) -> Contents:

@@ -39,7 +39,6 @@ from sc2agents.runs.folder import RunFolder
 from sc2agents.runs.given import check_resumable, given_options
 from sc2agents.runs.groups import GameOptions, InterfaceOptions
 from sc2agents.training import teaching
-from sc2agents.training.clips import Clips
 from sc2agents.training.control import Callback, Callbacks, PeriodicEvaluation
 from sc2agents.training.fitting import fitted
 from sc2agents.training.loop import Observer, Run, run_to_end
@@ -210,7 +209,6 @@ class Trainer:
         run.folder.note_played(self.plan.source)
         devices.tune(run.learner.network, machine.bf16, machine.compile)
         judge = PeriodicEvaluation(run, self.function, self._score)
-        observers = (Clips(self.plan.source, run), *observers)
         with devices.computing_with(self.topology.threads):
             run_to_end(run, self._start_runner, progress, observers, judge)
             agent = TrainedAgent(str(run.folder.path), run.checkpoint(), function=self.function)

@@ -13,7 +13,7 @@ from PIL import Image, ImageColor
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import sc2agents
-from sc2agents.training import clips
+from sc2agents.replay import clips
 from sc2gym import sprites, window
 from sc2gym.spec import Owner
 
@@ -92,10 +92,11 @@ def test_clips_reach_tensorboard_and_leave_the_run_as_it_was(tmp_path, monkeypat
     for share in (0, 1e9):
         monkeypatch.setattr(clips, "_SHARE_OF_TIME", share)
         out = tmp_path / str(share)
-        agent = sc2agents.train(out=out, steps=160, games=2, eval_episodes=0, progress=False)
+        options = {"steps": 160, "games": 2, "eval_episodes": 0, "progress": False}
+        agent = sc2agents.train(out=out, callbacks=[clips.Clips()], **options)
         weights.append(agent.network.state_dict())
-        events = EventAccumulator(str(out)).Reload()
-        images.append(events.Images("clip") if events.Tags()["images"] else [])
+        images.append(EventAccumulator(str(out / "clips")).Reload().Images("clip") if share else [])
+        assert (out / "clips").exists() == bool(share)
     torch.testing.assert_close(*weights, rtol=0, atol=0)
     assert [len(found) for found in images] == [0, 3]
     assert Image.open(io.BytesIO(images[1][-1].encoded_image_string)).n_frames == 3

@@ -19,7 +19,10 @@ from sc2agents import group
 from sc2agents.machine import devices, link, pool
 from sc2agents.machine.watchdog import Watchdog
 from sc2agents.runners.runner import learn_from
+from sc2agents.runs import migrations
+from sc2agents.runs.config import Config
 from sc2agents.runs.metrics import read_metrics
+from sc2agents.training.topology import Topology
 
 TINY = QUIET | {"eval_episodes": 0}
 
@@ -47,12 +50,15 @@ def in_threads(work, count):
     ("env", "options"),
     [
         ("DefeatRoaches", {"algo": "a2c", "standardise_advantages": True, "least_value_loss": 9}),
-        ("CartPole-v1", {"algo": "a2c", "recurrent": True, "hidden_size": 256}),  # a ring's worth
+        (
+            "CartPole-v1",
+            {"algo": "a2c", "recurrent": True, "hidden_size": 256, "optimiser": "muon"},
+        ),  # a ring's worth
         ("CartPole-v1", {"algo": "ppo", "minibatches": 1, "epochs": 2}),
     ],
 )
 def test_the_averaged_gradient_is_that_of_the_joined_batch(env, options):
-    built = trainer(env, games=7, unroll=6, max_grad_norm=1e9, optimiser="rmsprop", **options)
+    built = trainer(env, games=7, unroll=6, max_grad_norm=1e9, **{"optimiser": "rmsprop"} | options)
     alone = built.run.learner
     shake(alone.network)
     rollout = collect(built, rollouts=3)
@@ -185,3 +191,13 @@ def test_the_default_is_as_many_as_help(monkeypatch, forget_own_code, options, l
 def test_what_cannot_be_shared_is_refused(options, message):
     with pytest.raises(sc2agents.UsageError, match=message):
         trainer("CartPole-v1", learners=3, **options)
+
+
+@pytest.mark.parametrize(
+    ("stored", "games"), [({"actors": 3}, 18), ({"actors": 2, "games_per_actor": 5}, 10), ({}, 16)]
+)
+def test_a_stored_run_with_actors_in_step_keeps_its_batch(stored, games):
+    options = {"env": "CartPole-v1", "algo": "a2c", "games": 16, "inference": "learner"} | stored
+    config = Config.of(migrations.upgraded(options, 2, migrations.CONFIG, "config.yaml"))
+    topology = Topology.of(config)
+    assert (topology.actors, topology.games_per_learner) == (0, games)

@@ -67,6 +67,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "compare":
+        return importlib.import_module("sc2agents.compare")
     if name not in _HOMES:
         raise AttributeError(f"module 'sc2agents' has no attribute {name!r}")
     return getattr(importlib.import_module(_HOMES[name]), name)

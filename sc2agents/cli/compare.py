@@ -25,5 +25,8 @@ def _run(arguments: list[str], values: Flags) -> None:
 
 
 COMMAND = Command(
-    "Compare runs or sweeps, over their seeds.", "RUN_OR_SWEEP...", _define_flags, _run
+    "Compare runs or sweeps over their seeds. Add scripted, random or pretrained for reference.",
+    "RUN_OR_SWEEP...",
+    _define_flags,
+    _run,
 )

@@ -1,28 +1,42 @@
-"""A comparison's plots, as SVG, PNG or PDF."""
+"""A comparison's plots, as SVG, PNG or PDF.
+
+Sizes are in inches, and are worked out here: a plot grows with its names, which a layout engine
+would squeeze the curves for, and slowly.
+"""
 
 import functools
 import io
+import math
 import textwrap
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from sc2agents.compare.comparison import Clock, Comparison, Task
+from sc2agents.compare.comparison import Clock, Comparison, Group, Overall, Task
 from sc2agents.compare.results import map_of
-from sc2agents.compare.statistics import Estimate
-from sc2agents.compare.tables import heading, printable
-from sc2gym.batch import Array
+from sc2agents.compare.verdicts import MOST_BANDS
+from sc2agents.compare.wording import heading, printable
 
 FORMATS = ("svg", "png", "pdf")
+MOST_AGENTS = 21
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Dashes take over after them.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000")
-_DASHES = ("-", "--", "-.", ":")
-_PANEL_INCHES = (4.2, 3.3)
+_DASHES = ("-", "--", ":", "-.")
+_CLOCKS: dict[Clock, str] = {
+    "steps": "Agent steps",
+    "game_loops": "Game loops",
+    "seconds": "Seconds",
+}
+_WIDTH, _CURVES_HEIGHT = 4.2, 2.4
+_LEFT, _RIGHT, _TOP, _BOTTOM = 0.65, 0.2, 0.42, 0.5  # around the axes
+_NAME_POINTS, _LINE, _BAR = 7.5, 0.145, 0.17
+_NAME_LETTERS, _TITLE_LETTERS = 58, 64  # in a line
 _STYLE: Any = {
     "font.size": 9,
     "axes.spines.top": False,
@@ -42,122 +56,155 @@ class Plot(NamedTuple):
     name: str
     title: str
     draw: Callable[[Axes], None]
+    height: float  # of the axes
+    below: float  # for the legend
 
 
-class Plotter:
-    """Gives an agent one colour in every plot."""
-
-    def __init__(self, comparison: Comparison) -> None:
-        self._comparison = comparison
-        self._labels = sorted({group.name for task in comparison.tasks for group in task.groups})
-
-    def of_task(self, task: Task) -> list[Plot]:
-        draws: dict[str, Callable[[Axes], None]] = {
-            "steps": functools.partial(self._learning, task, "steps"),
-            "seconds": functools.partial(self._learning, task, "seconds"),
-            "final": functools.partial(self._final, task),
-        }
-        has_curves = any(group.curves for group in task.groups)
-        return [
-            Plot(f"{task.env}-{name}", heading(task), draw)
-            for name, draw in draws.items()
-            if has_curves or name == "final"
-        ]
-
-    def across_maps(self) -> list[Plot]:
-        agents = [agent for agent in self._comparison.overall if agent.estimate]
-
-        def draw(axes: Axes) -> None:
-            for row, agent in enumerate(agents):
-                assert agent.estimate is not None
-                self._interval(axes, row, agent.label, agent.estimate)
-            _name_rows(axes, [f"{agent.label} ({agent.backend})" for agent in agents])
-            axes.set_xlabel("Normalised score:\npublished random 0, grandmaster 1")
-
-        title = f"Across {len(self._comparison.maps)} maps"
-        return [Plot("across-maps", title, draw)] if agents else []
-
-    def everything(self) -> list[list[Plot]]:
-        rows = [*map(self.of_task, self._comparison.tasks), self.across_maps()]
-        return [row for row in rows if row]
-
-    def _style(self, label: str) -> tuple[str, Any]:
-        lap, colour = divmod(self._labels.index(label), len(_COLOURS))
-        return _COLOURS[colour], _DASHES[lap % len(_DASHES)]
-
-    def _learning(self, task: Task, clock: Clock, axes: Axes) -> None:
-        lines = {}
-        for group in (group for group in task.groups if group.curves):
-            (times, band), (colour, dashes) = group.learning[clock], self._style(group.name)
-            axes.fill_between(times, band.low, band.high, color=colour, alpha=0.18, linewidth=0)
-            if is_dot := times[0] == times[-1]:
-                axes.vlines(times[0], band.low[0], band.high[0], colour, alpha=0.3, linewidth=5)
-            style = {"linestyle": dashes, "marker": "o" if is_dot else ""}
-            (line,) = axes.plot(times, band.value, color=colour, linewidth=1.5, **style)
-            lines[line] = _wrapped(f"{group.label} (n={len(group.curves)})", 36)
-        low, high = axes.get_ylim()
-        minigame = map_of(task.env)
-        # A reference far above every curve would flatten them.
-        if minigame and (best := minigame.published["grandmaster"]) < high + (high - low) / 2:
-            line = axes.axhline(best, color="#777777", linestyle=":", linewidth=1)
-            lines[line] = "grandmaster, real game"
-        axes.legend(lines.keys(), lines.values(), fontsize=7.5, framealpha=0.7, edgecolor="none")
-        axes.set(xlabel="Agent steps" if clock == "steps" else "Seconds", ylabel="Training score")
-        axes.update_datalim([(0, low)], updatey=False)
-        axes.autoscale_view()
-        axes.set_xlim(left=0)
-        if clock == "steps":
-            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-            axes.locator_params("x", nbins=6)
-
-    def _final(self, task: Task, axes: Axes) -> None:
-        for row, group in enumerate(task.groups):
-            self._interval(axes, row, group.name, group.final, group.scores)
-        _name_rows(axes, [group.label for group in task.groups])
-        axes.set_xlabel("Final score: interquartile mean,\n95% interval and seeds")
-
-    def _interval(
-        self, axes: Axes, row: int, label: str, estimate: Estimate, seeds: Array | None = None
-    ) -> None:
-        colour = self._style(label)[0]
-        axes.fill_between(
-            [estimate.low, estimate.high],
-            row - 0.2,
-            row + 0.2,
-            color=colour,
-            alpha=0.3,
-            linewidth=0,
-        )
-        axes.plot([estimate.value] * 2, [row - 0.28, row + 0.28], color=colour, linewidth=2)
-        if seeds is not None:
-            axes.plot(seeds, [row] * len(seeds), "o", color="#222222", markersize=2.5)
+class _Line(NamedTuple):
+    name: str
+    score: float
 
 
-def _name_rows(axes: Axes, names: list[str]) -> None:
-    axes.set_yticks(range(len(names)), [_wrapped(name, 22) for name in names])
-    axes.set_ylim(len(names) - 0.4, -0.6)
-    axes.grid(False, axis="y")
+def of_task(task: Task) -> list[Plot]:
+    title, agents, plots = heading(task), task.groups[:MOST_AGENTS], []
+    if len(task.groups) > MOST_AGENTS:
+        title += f": the best {MOST_AGENTS} of {len(task.groups):,} agents"
+    is_mixed = len(task.backends) > 1
+    lines = [_Line(r.name + f" on {r.backend}" * is_mixed, r.score) for r in task.references]
+    if groups := [group for group in agents if group.curves]:
+        names = [_wrapped(f"{g.label}, n={len(g.curves)}") for g in groups]
+        columns = max(1, _NAME_LETTERS // (max(map(len, names)) + 5))
+        below = _LINE * math.ceil(sum(name.count("\n") + 1 for name in names) / columns) + 0.1
+        for clock in _clocks(groups):
+            draw = functools.partial(_learning, task, groups, names, columns, lines, clock)
+            plots.append(Plot(f"{task.env}-{clock}", title, draw, _CURVES_HEIGHT, below))
+    return [*plots, _intervals(f"{task.env}-final", title, "Final score", agents, lines)]
+
+
+def across_maps(comparison: Comparison) -> list[Plot]:
+    if not (agents := comparison.everywhere[:MOST_AGENTS]):
+        return []
+    backends = " and ".join(sorted({agent.backend for agent in agents}))
+    title = f"Across {len(comparison.maps)} maps on {backends}"
+    return [_intervals("across-maps", title, "Normalised score", agents, [])]
+
+
+def everything(comparison: Comparison) -> list[list[Plot]]:
+    return [row for row in (*map(of_task, comparison.tasks), across_maps(comparison)) if row]
+
+
+def _clocks(groups: list[Group]) -> list[Clock]:
+    """Game loops get a plot where they are more than a multiple of the steps."""
+    rates = np.concatenate([c.game_loops / c.steps.clip(1) for g in groups for c in g.curves])
+    is_telling = 0 < rates.min() < 0.9 * rates.max()
+    return [clock for clock in _CLOCKS if clock != "game_loops" or is_telling]
+
+
+def _style(agent: Group | Overall) -> tuple[str, Any]:
+    """The same in every plot."""
+    lap, colour = divmod(agent.number - 1, len(_COLOURS))
+    return _COLOURS[colour], _DASHES[lap % len(_DASHES)]
+
+
+def _learning(
+    task: Task,
+    groups: list[Group],
+    names: list[str],
+    columns: int,
+    references: list[_Line],
+    clock: Clock,
+    axes: Axes,
+) -> None:
+    curves = []
+    for rank, group in enumerate(groups):
+        times, band = group.learning(clock, with_band=len(groups) <= MOST_BANDS or rank == 0)
+        colour, dashes = _style(group)
+        axes.fill_between(times, band.low, band.high, color=colour, alpha=0.18, linewidth=0)
+        if is_dot := times[0] == times[-1]:
+            axes.vlines(times[0], band.low[0], band.high[0], colour, alpha=0.3, linewidth=5)
+        style = {"linestyle": dashes, "marker": "o" if is_dot else "", "linewidth": 1.3}
+        curves += axes.plot(times, band.value, color=colour, **style)
+    low, high = axes.get_ylim()
+    minigame = map_of(task.env)
+    # Unasked, a line far above every curve would only flatten them.
+    if minigame and (best := minigame.published["grandmaster"]) < high + (high - low) / 2:
+        references = [*references, _Line("grandmaster, real game", best)]
+    for index, line in enumerate(references):
+        axes.axhline(line.score, color="#777777", linestyle=":", linewidth=1)
+        place = 0.02 + 0.92 * index / len(references), line.score  # apart, as scores may be close
+        where: Any = {"xycoords": axes.get_yaxis_transform(), "textcoords": "offset points"}
+        axes.annotate(line.name, place, (0, 2), fontsize=6.5, color="#555555", **where)
+    corner = (0.1 - _LEFT) / (_WIDTH - _LEFT - _RIGHT), -_BOTTOM / _CURVES_HEIGHT
+    spacing: Any = {"labelspacing": 0.3, "borderpad": 0, "borderaxespad": 0, "columnspacing": 1}
+    axes.legend(
+        curves, names, loc="upper left", bbox_to_anchor=corner, ncols=columns,
+        fontsize=_NAME_POINTS, frameon=False, **spacing,
+    )  # fmt: skip
+    axes.set(xlabel=_CLOCKS[clock], ylabel="Training score")
+    axes.update_datalim([(0, low)], updatey=False)
+    axes.autoscale_view()
+    axes.set_xlim(left=0)
+    axes.xaxis.set_major_formatter(EngFormatter(sep="") if clock != "seconds" else "{x:,g}")
     axes.locator_params("x", nbins=6)
 
 
-def _wrapped(text: str, width: int) -> str:
-    return textwrap.fill(printable(text), width, max_lines=3, placeholder="...")
+def _intervals(
+    name: str, title: str, measure: str, agents: Sequence[Group | Overall], references: list[_Line]
+) -> Plot:
+    """A row for each agent, with its name above its interval."""
+    rows = [*agents, *references]
+    names = [_wrapped(agent.label) for agent in agents]
+    names += [f"{line.name}, for reference" for line in references]
+    ends = np.cumsum([_BAR + _LINE * (text.count("\n") + 1) for text in names])  # from the top
+    height = float(ends[-1])
+
+    def draw(axes: Axes) -> None:
+        for start, end in zip(np.append(0, ends)[::2], ends[::2], strict=False):
+            axes.axhspan(start, end, color="#f3f3f3", linewidth=0, zorder=0)
+        for row, text, end in zip(rows, names, ends, strict=True):
+            top, bottom = end - _BAR + 0.02, end - 0.04
+            where: Any = {"transform": axes.get_yaxis_transform(), "va": "bottom"}
+            axes.text(0.01, top - 0.02, text, fontsize=_NAME_POINTS, **where)
+            colour = "#777777" if isinstance(row, _Line) else _style(row)[0]
+            axes.plot([row.score] * 2, [top, bottom], color=colour, linewidth=2)
+            if not isinstance(row, _Line):
+                interval = [row.final.low, row.final.high]
+                axes.fill_between(interval, top, bottom, color=colour, alpha=0.3, linewidth=0)
+            if isinstance(row, Group):
+                level = [(top + bottom) / 2] * len(row.scores)
+                axes.plot(row.scores, level, "o", color="#222222", markersize=2.2)
+        axes.set(yticks=[], ylim=(height, 0), xlabel=f"{measure}, with its 95% interval")
+        axes.spines["left"].set_visible(False)
+        axes.locator_params("x", nbins=6)
+
+    return Plot(name, title, draw, height, 0)
+
+
+def _wrapped(text: str, width: int = _NAME_LETTERS, lines: int = 3) -> str:
+    return textwrap.fill(printable(text), width, max_lines=lines, placeholder="...")
 
 
 def render(rows: Sequence[Sequence[Plot]], formats: Sequence[str]) -> dict[str, bytes]:
     """One figure, with a row of panels for each row of plots, in each format."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*(missing from|does not support)")  # a script's glyphs
-        columns, (width, height) = max(map(len, rows)), _PANEL_INCHES
-        figure = Figure((width * columns, height * len(rows)), layout="constrained")
-        for part, row in zip(figure.subfigures(len(rows), squeeze=False)[:, 0], rows, strict=True):
-            part.suptitle(_wrapped(row[0].title, 64 * columns), fontsize=9)
-            for index, plot in enumerate(row):
-                plot.draw(part.add_subplot(1, columns, index + 1))
+        heights = [_TOP + max(plot.height + plot.below for plot in row) + _BOTTOM for row in rows]
+        width, top = _WIDTH * max(map(len, rows)), sum(heights)
+        figure = Figure((width, top))
+        scale = np.array([width, top] * 2)
+        for row, height in zip(rows, heights, strict=True):
+            title = _wrapped(row[0].title, _TITLE_LETTERS * len(row), 2)
+            figure.text(
+                0.1 / width, (top - _TOP / 2) / sum(heights), title, va="center", fontsize=8
+            )
+            for column, plot in enumerate(row):
+                left = _LEFT if plot.below else _RIGHT
+                box = column * _WIDTH + left, top - _TOP - plot.height, _WIDTH - left - _RIGHT
+                plot.draw(figure.add_axes(tuple((*box, plot.height) / scale)))
+            top -= height
         files = {}
         for name in formats:
             buffer = io.BytesIO()
             figure.savefig(buffer, format=name, dpi=150, metadata=_NO_DATES.get(name))
-            figure.set_layout_engine("none")  # laying out once is enough, and takes the most time
             files[name] = buffer.getvalue()
     return files

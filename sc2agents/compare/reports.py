@@ -1,18 +1,19 @@
-"""`compare`: from run folders to a report."""
+"""`compare` and `table`: from run folders to a report."""
 
 import math
 import numbers
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from sc2agents.compare import formats
+from sc2agents.compare import formats, latex, references, rows
 from sc2agents.compare.comparison import Comparison
 from sc2agents.compare.results import read_runs
-from sc2agents.compare.tables import printable
+from sc2agents.compare.wording import printable
 from sc2agents.files import replacing
 from sc2gym.errors import UsageError
 
-_TEXTS = {".md": formats.as_markdown, ".csv": formats.as_csv, ".tex": formats.as_latex}
+_TEXTS = {".md": formats.as_markdown, ".csv": rows.as_csv, ".tex": latex.as_latex}
 _SUFFIXES = (".html", *_TEXTS, ".svg", ".png", ".pdf")
 _MOST_REASONS = 10
 
@@ -24,6 +25,7 @@ def compare(
 ) -> str:
     """Compare the runs in `paths`, write each file in `out`, and return the tables as text.
 
+    Among the paths, "scripted", "random" or a shipped agent's name adds a line for reference.
     `threshold` is the training score to time the runs to. By default it lies 90% of the way from
     the lowest starting score to the best agent's final one.
     """
@@ -33,22 +35,36 @@ def compare(
             raise UsageError(
                 f"Cannot tell what to write to {file}. End it in {', '.join(_SUFFIXES)}."
             )
+    comparison = _compared(paths, threshold)
+    for file in files:
+        with replacing(file) as partial:
+            _write(partial, file.suffix.lower(), comparison)
+    return formats.as_text(comparison)
+
+
+def table(*paths: str | Path, threshold: float | None = None) -> list[rows.Row]:
+    """The rows that `compare` writes to a .csv, as dicts. A blank is None."""
+    return rows.as_rows(_compared(paths, threshold))
+
+
+def _compared(paths: Sequence[str | Path], threshold: float | None) -> Comparison:
     is_number = isinstance(threshold, numbers.Real) and math.isfinite(threshold)
     if threshold is not None and not is_number:
         raise UsageError(f"threshold must be a score, such as 20, not {threshold!r}.")
     if not all(isinstance(path, str | Path) for path in paths):
         raise UsageError("Give each run or sweep as a path of its own, as in compare(*paths).")
 
-    runs, left_out = read_runs(paths)
+    names = [path for path in paths if path in references.NAMES and not os.path.isdir(path)]
+    runs, left_out = read_runs([path for path in paths if path not in names])
     if not runs:
         reasons = [printable(f"{run.name} ({run.status}): {run.reason}") for run in left_out]
         advice = "There is no finished run to compare. Give folders that `train` or `sweep` made."
         raise UsageError("\n  ".join([advice, *reasons[:_MOST_REASONS]]))
     comparison = Comparison(runs, left_out, threshold)
-    for file in files:
-        with replacing(file) as partial:
-            _write(partial, file.suffix.lower(), comparison)
-    return formats.as_text(comparison)
+    for task in comparison.tasks:
+        for name in dict.fromkeys(names):
+            references.add_reference(str(name), task)
+    return comparison
 
 
 def _write(path: Path, suffix: str, comparison: Comparison) -> None:
@@ -59,5 +75,5 @@ def _write(path: Path, suffix: str, comparison: Comparison) -> None:
     else:
         from sc2agents.compare import plots  # slow to import
 
-        (data,) = plots.render(plots.Plotter(comparison).everything(), [suffix[1:]]).values()
+        (data,) = plots.render(plots.everything(comparison), [suffix[1:]]).values()
         path.write_bytes(data)

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import json
 import os
 import re
@@ -13,9 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pydantic
 
+from sc2agents.compare.conditions import settings_of, text_of
 from sc2agents.compare.statistics import smoothed
 from sc2agents.envs.environments import bare_id
 from sc2agents.envs.identity import Traits
+from sc2agents.files import quoted
 from sc2agents.runs import manifest
 from sc2agents.runs.config import Config
 from sc2agents.runs.config_file import read_options
@@ -33,6 +36,7 @@ class Curve(NamedTuple):
     """Smoothed training scores. Each array is [points]."""
 
     steps: Array
+    game_loops: Array
     seconds: Array
     scores: Array
     episodes: int  # that the run finished
@@ -44,16 +48,32 @@ class RunResult:
     env: str
     seed: int
     score: float  # the mean of its final evaluation
-    options: dict[str, Any]  # its config, with the backend that really played and the version
-    curve: Curve | None
-    traits: Traits  # of its environment, where they are known
-    grid: tuple[str, ...]  # the options that its sweep varied
-    warnings: list[str]
+    options: dict[str, Any]  # its config, with how it really was trained and scored
+    budget: int = 0  # its steps, or those that it took if it was stopped early
+    game_loops: int = 0  # that it trained for
+    cut: int = 0  # episodes of its evaluation that were stopped at the limit
+    curve: Curve | None = None
+    traits: Traits = dataclasses.field(default_factory=dict)  # of its environment, if known
+    grid: tuple[str, ...] = ()  # the options that its sweep varied
+    warnings: Sequence[str] = ()
+
+    @property
+    def algo(self) -> str:
+        is_twofold = self.options["algo"] == "dqn" and self.options.get("data")
+        return "offline-dqn" if is_twofold else str(self.options["algo"])
+
+    @functools.cached_property
+    def settings(self) -> dict[str, Any]:
+        return settings_of(self.options)
+
+    @functools.cached_property
+    def texts(self) -> dict[str, str]:
+        return {name: text_of(value) for name, value in self.settings.items()}
 
 
 class LeftOut(NamedTuple):
     name: str
-    status: str  # failed, unfinished, not started, not evaluated or broken
+    status: str  # failed, unfinished, not started, not evaluated, repeated or broken
     reason: str
 
 
@@ -66,6 +86,9 @@ class _Evaluation(_Finite):
     backend: str
     game_version: str | None = None
     cut: int = 0
+    env: str | None = None
+    episodes: int | None = None
+    max_steps: int | None = None
 
 
 class _Config(_Finite):
@@ -78,9 +101,13 @@ class _Config(_Finite):
 
 class _Row(_Finite):
     steps: int = pydantic.Field(ge=0, lt=2**63)
+    game_loops: int = pydantic.Field(0, ge=0, lt=2**63)
     seconds: float = pydantic.Field(ge=0, lt=1e100)
     episodes: int = pydantic.Field(ge=0, lt=2**63)
     score: float | None = pydantic.Field(None, gt=-1e100, lt=1e100)
+
+
+_ROWS = pydantic.TypeAdapter(list[_Row])
 
 
 def map_of(env: str) -> spec.Minigame | None:
@@ -98,14 +125,21 @@ def read_runs(paths: Sequence[str | Path]) -> tuple[list[RunResult], list[LeftOu
             left_out.append(LeftOut(str(path), "broken", reason))
         found |= {Path(os.path.realpath(run)): error for run, error in runs.items()}
     root = Path(os.path.commonpath([path.parent for path in found] or [Path()]))
+    grids = {folder: _grid(folder) for folder in {path.parent for path in found}}
     results = []
     for path, error in found.items():
         result = _read(path, str(path.relative_to(root)), error)
         if isinstance(result, LeftOut):
             left_out.append(result)
         else:
-            results.append(result)
+            results.append(dataclasses.replace(result, grid=grids[path.parent]))
     return results, left_out
+
+
+def _grid(folder: Path) -> tuple[str, ...]:
+    with contextlib.suppress(UsageError):
+        return manifest.Manifest.read(folder).grid
+    return ()
 
 
 def _find(path: Path, left_out: list[LeftOut], depth: int) -> Iterator[tuple[Path, str | None]]:
@@ -144,11 +178,13 @@ def _read(path: Path, name: str, sweep_error: str | None) -> RunResult | LeftOut
             error = sweep_error or (state == "failed" and status.get("error"))
             return LeftOut(name, "failed" if error else _STOPPED[state], str(error or stopped))
         if not status.get("evaluation"):
-            remedy = "Give it one with: train --resume=FOLDER --set eval_episodes=100"
-            if "chosen_steps" in status:
-                remedy = "It learned offline, so score it with: sc2agents eval FOLDER"
-            return LeftOut(name, "not evaluated", f"It has no final score. {remedy}")
+            return LeftOut(
+                name, "not evaluated", f"It has no final score. {_remedy(path, options)}"
+            )
         evaluation = _Evaluation.model_validate(status["evaluation"])
+        if options.get("data") and evaluation.env:  # a log need not say where it is from
+            config.env = evaluation.env
+        taken = int(status.get("steps", config.steps))
         with contextlib.suppress(UsageError):  # a user's algorithm need not be imported
             options = Config.of(options).flat()  # with the options that came after the run
         options = json.loads(json.dumps(options, default=str))
@@ -158,22 +194,28 @@ def _read(path: Path, name: str, sweep_error: str | None) -> RunResult | LeftOut
     except (ValueError, KeyError, TypeError):
         return LeftOut(name, "broken", "Its config.yaml or run.json is not as `train` writes it.")
 
-    options |= {"backend": evaluation.backend, "game_version": evaluation.game_version}
-    options |= {"steps": config.steps, "algo": config.algo, "version": status.get("version")}
-    if evaluation.cut:
-        warnings.append(
-            f"{name}: the step limit cut {evaluation.cut} of its scored episodes short."
-        )
-    curve, grid = None, None
+    curve, rows = None, []
     try:
-        curve = _curve(path)
+        rows = _ROWS.validate_python(read_metrics(path))
+        curve = None if options.get("data") else _curve(rows)
     except ValueError as error:
         reason = error if isinstance(error, UsageError) else "Its metrics.jsonl is damaged."
         warnings.append(f"{name} has no learning curve. {reason}")
-    with contextlib.suppress(UsageError):
-        grid = manifest.Manifest.read(path.parent).grid
+    # A run ends with the row that passes its budget. One that went on had the budget lowered later.
+    steps = taken if len(rows) > 1 and rows[-2].steps >= config.steps else config.steps
+    options |= {"steps": steps, "stopped_early": taken < steps, "algo": config.algo}
+    options |= {"backend": evaluation.backend, "game_version": evaluation.game_version}
+    options |= {"eval_episodes": evaluation.episodes, "eval_max_steps": evaluation.max_steps}
+    options["version"] = status.get("version")
+    figures = min(taken, steps), rows[-1].game_loops if rows else 0, evaluation.cut
     score = evaluation.mean
-    return RunResult(name, env, config.seed, score, options, curve, traits, grid or (), warnings)
+    return RunResult(name, env, config.seed, score, options, *figures, curve, traits, (), warnings)
+
+
+def _remedy(path: Path, options: dict[str, Any]) -> str:
+    if not options.get("data"):
+        return f"Run: sc2agents train --resume={quoted(path)} --set eval_episodes=100"
+    return f"Run: sc2agents eval {quoted(path)}" + " --env=ID" * options["env"].startswith("<")
 
 
 def _played(folder: RunFolder, config: _Config) -> tuple[str, Traits, list[str]]:
@@ -198,16 +240,14 @@ def _played(folder: RunFolder, config: _Config) -> tuple[str, Traits, list[str]]
     return env, traits, [doubt]
 
 
-def _curve(path: Path) -> Curve:
-    rows = [_Row.model_validate(row) for row in read_metrics(path)]
-    table = np.array([(r.steps, r.seconds, r.episodes, r.score) for r in rows], float).reshape(
-        -1, 4
-    )
-    steps, seconds, played, scores = table.T
+def _curve(rows: list[_Row]) -> Curve:
+    table = np.array([(r.steps, r.game_loops, r.seconds, r.episodes, r.score) for r in rows], float)
+    *clocks, played, scores = table.reshape(-1, 5).T
     episodes = np.diff(played, prepend=0)
     scored = (episodes > 0) & np.isfinite(scores)
     if not scored.any():
         raise UsageError("No episode ended while it trained.")
     scores = smoothed(scores[scored], episodes[scored])
     known = np.isfinite(scores)
-    return Curve(steps[scored][known], seconds[scored][known], scores[known], int(played[-1]))
+    steps, game_loops, seconds = (clock[scored][known] for clock in clocks)
+    return Curve(steps, game_loops, seconds, scores[known], int(played[-1]))

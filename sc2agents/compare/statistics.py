@@ -4,13 +4,14 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from sc2gym.batch import Array
 
 CONFIDENCE = 0.95
 ENOUGH_SEEDS = 5
 WINDOW_EPISODES = 20
+_BATCH = 1000  # resamples
 
 
 class Estimate(NamedTuple):
@@ -23,7 +24,9 @@ class Estimate(NamedTuple):
 
 def iqm(scores: Array, axis: int = 0) -> Array:
     """The interquartile mean: of what is left without the lowest and highest n // 4."""
-    return stats.trim_mean(scores, 0.25, axis)  # type: ignore[no-any-return]
+    count = scores.shape[axis]
+    middle = np.sort(scores, axis).take(range(count // 4, count - count // 4), axis)
+    return middle.mean(axis)  # type: ignore[no-any-return]
 
 
 def estimate(*strata: Array, resamples: int = 10_000) -> Estimate:
@@ -34,28 +37,18 @@ def estimate(*strata: Array, resamples: int = 10_000) -> Estimate:
     normal one (the expanded percentile interval of Hesterberg 2014, arXiv 1411.5279).
     """
     value, fewest = iqm(np.concatenate(strata)), min(map(len, strata))
-    if fewest < 2:
+    if fewest < 2 or not resamples:
         return Estimate(value, value * math.nan, value * math.nan)
-    t = stats.t.ppf((1 + CONFIDENCE) / 2, sum(len(stratum) - 1 for stratum in strata))
-    tail = stats.norm.cdf(-t * math.sqrt(fewest / (fewest - 1)))
-    interval = stats.bootstrap(
-        [np.sort(stratum, axis=0) for stratum in strata],  # the order of the runs must not matter
-        lambda *resampled, axis: iqm(np.concatenate(resampled, axis), axis),
-        n_resamples=resamples,
-        batch=1000,
-        confidence_level=min(1 - 2 * tail, 1 - 1e-9),
-        method="percentile",
-        rng=np.random.default_rng(0),
-    ).confidence_interval
-    return Estimate(value, interval.low, interval.high)
-
-
-def chance_to_beat(ours: Array, theirs: Array) -> tuple[float, float]:
-    """The share of pairs of runs in which ours scores more, a tie counting half, and the two-sided
-    p-value of the Mann-Whitney test that the chance is even."""
-    test = stats.mannwhitneyu(ours, theirs)
-    p_value = 1.0 if math.isnan(test.pvalue) else float(test.pvalue)  # NaN where all are tied
-    return float(test.statistic) / (len(ours) * len(theirs)), p_value
+    t = special.stdtrit(sum(len(stratum) - 1 for stratum in strata), (1 + CONFIDENCE) / 2)
+    tail = special.ndtr(-t * math.sqrt(fewest / (fewest - 1)))
+    random, means = np.random.default_rng(0), []
+    # Sorted, since the order of the runs must not matter, and with the seeds last, which is faster.
+    ordered = [np.moveaxis(np.sort(stratum, 0), 0, -1) for stratum in strata]
+    for _ in range(0, resamples, _BATCH):
+        picks = (random.integers(len(stratum), size=(_BATCH, len(stratum))) for stratum in strata)
+        resampled = [each[..., pick] for each, pick in zip(ordered, picks, strict=True)]
+        means.append(iqm(np.concatenate(resampled, -1), -1))
+    return Estimate(value, *np.quantile(np.concatenate(means, -1), [tail, 1 - tail], -1))
 
 
 def smoothed(scores: Array, episodes: Array) -> Array:

@@ -2,23 +2,22 @@
 
 import dataclasses
 import math
-import re
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from sc2agents.compare import statistics
+from sc2agents.compare import statistics, winners
 from sc2agents.compare.comparison import Comparison, Group, Task
 from sc2agents.compare.results import map_of
 from sc2agents.compare.statistics import Estimate
-from sc2agents.pages import BACKENDS
+from sc2agents.compare.wording import heading, listed, number, printable, showing_leads, who
 
 ACROSS_MAPS = "Across maps"
-_ABOUT_SCORES = (
+ABOUT_SCORES = (
     "The score is the interquartile mean over seeds of each run's final evaluation, with a "
     "bootstrap interval."
 )
-# Control characters, line breaks, overrides of writing direction, and bytes that are not UTF-8.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_MOST_RIVALS = 5  # that get a column in the table of chances
 
 
 @dataclasses.dataclass
@@ -31,6 +30,10 @@ class Table:
     def __post_init__(self) -> None:
         self.header, *self.rows = ([*map(printable, row)] for row in (self.header, *self.rows))
 
+    def only(self, columns: Sequence[int]) -> "Table":
+        header, *rows = ([row[column] for column in columns] for row in (self.header, *self.rows))
+        return Table(self.title, header, rows, self.note)
+
 
 @dataclasses.dataclass
 class Section:
@@ -39,70 +42,49 @@ class Section:
     task: Task | None = None
 
 
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
-def heading(task: Task) -> str:
-    builds = sorted({run.options["game_version"] or "" for run in task.runs} - {""})
-    backends = " and ".join(BACKENDS.get(backend, backend) for backend in task.backends)
-    return printable(f"{task.env} on {backends}" + f", build {' and '.join(builds)}" * bool(builds))
-
-
 def sections(comparison: Comparison) -> list[Section]:
     found = []
     for task in comparison.tasks:
-        tables = [_scores(task), _chances(task), _unlabelled(task), _published(task)]
+        tables = [scores(task), _chances(task), references(task), _published(task)]
         found.append(Section(heading(task), [table for table in tables if table], task))
     if comparison.overall:
-        found.append(Section(ACROSS_MAPS, [_across_maps(comparison)]))
-    if comparison.left_out:
-        rows = [list(run) for run in comparison.left_out]
-        found.append(Section("Left out", [Table("", ["Run", "Status", "Reason"], rows)]))
+        found.append(Section(ACROSS_MAPS, [across_maps(comparison)]))
+    for table in filter(None, (differences(comparison), left_out(comparison))):
+        found.append(Section(table.title, [dataclasses.replace(table, title="")]))
     return found
 
 
-def for_a_paper(comparison: Comparison) -> list[Table]:
-    """The final scores, few enough columns for a page's width."""
-    tables = []
-    for task in comparison.tasks:
-        scores = _scores(task)
-        header, *rows = ([row[0], *row[2:6]] for row in (scores.header, *scores.rows))
-        tables.append(Table(f"Final scores on {heading(task)}", header, rows, _ABOUT_SCORES))
-    if any(agent.estimate for agent in comparison.overall):
-        maps = _across_maps(comparison)
-        header, *rows = ([*row[:2], *row[-2:]] for row in (maps.header, *maps.rows))
-        tables.append(
-            Table(f"{maps.title} on {', '.join(comparison.maps)}", header, rows, maps.note)
-        )
-    return tables
-
-
-def every_run(comparison: Comparison) -> Section:
-    rows = [
+def scores(task: Task) -> Table:
+    goal, show = f"{task.threshold:g}", showing_leads(task.groups)
+    table = Table(
+        "Final score, and time to a threshold",
         [
-            run.name,
-            task.env,
-            group.options["backend"],
-            group.label,
-            str(run.seed),
-            number(run.score),
-        ]
-        for task in comparison.tasks
-        for group in task.groups
-        for run in group.runs
-    ]
-    header = ["Run", "Environment", "Backend", "Agent", "Seed", "Score"]
-    return Section("Runs", [Table("", header, rows)])
+            *("Agent", "Backend", "Seeds", "Budget", "Game loops", "Score", "95% interval"),
+            *(f"Reached {goal}", f"Steps to {goal}", f"Seconds to {goal}"),
+        ],
+        [
+            [
+                *(group.label, group.backend, str(len(group.runs)), _budget(group)),
+                f"{group.game_loops:,}" if group.game_loops else "-",
+                *(show(group.score), _interval(group.final, show), *_speed(group, task.threshold)),
+            ]
+            for group in task.groups
+        ],
+        f"{ABOUT_SCORES} A step is one decision. Game loops, steps and seconds are medians over "
+        "seeds, the last two by the training score.",
+    )
+    unused = "Game loops" * (not any(group.game_loops for group in task.groups))
+    return table.only([column for column, name in enumerate(table.header) if name != unused])
 
 
-def number(value: object) -> str:
-    size = float(value)  # type: ignore[arg-type]
-    return f"{size:,.{2 if abs(size) < 100 else 1 if abs(size) < 1000 else 0}f}"
+def _budget(group: Group) -> str:
+    options = group.runs[0].options
+    planned = f" of {options['steps']:,}" if options["stopped_early"] else ""
+    return f"{group.budget:,}{planned}" + " updates" * bool(options.get("data"))
 
 
-def _interval(estimate: Estimate) -> str:
-    return "-" if np.isnan(estimate.low) else f"{number(estimate.low)} to {number(estimate.high)}"
+def _interval(estimate: Estimate, show: Callable[[object], str]) -> str:
+    return "-" if np.isnan(estimate.low) else f"{show(estimate.low)} to {show(estimate.high)}"
 
 
 def _speed(group: Group, threshold: float) -> list[str]:
@@ -115,51 +97,27 @@ def _speed(group: Group, threshold: float) -> list[str]:
     return [reached, f"{np.median(steps):,.0f}", f"{np.median(seconds):,.1f}"]
 
 
-def _scores(task: Task) -> Table:
-    goal = f"{task.threshold:g}"
-    return Table(
-        "Final score, and time to a threshold",
-        [
-            *("Agent", "Backend", "Seeds", "Budget", "Score", "95% interval"),
-            *(f"Reached {goal}", f"Steps to {goal}", f"Seconds to {goal}"),
-        ],
-        [
-            [
-                *(group.label, group.options["backend"], str(len(group.runs))),
-                *(f"{group.options['steps']:,}", number(group.final.value)),
-                _interval(group.final),
-                *_speed(group, task.threshold),
-            ]
-            for group in task.groups
-        ],
-        f"{_ABOUT_SCORES} Steps and seconds are medians over seeds, by the training score.",
-    )
-
-
 def _chances(task: Task) -> Table | None:
     def cell(ours: Group, theirs: Group) -> str:
-        chance, p_value = statistics.chance_to_beat(ours.scores, theirs.scores)
-        return f"{chance:.2f} (p={p_value:.2g})"
+        duel = winners.duel([ours.scores], [theirs.scores])
+        return f"{duel.share:.2f} (p={duel.p:.2g})"
 
     if len(task.groups) < 2:
         return None
+    best = task.groups[:_MOST_RIVALS]
     return Table(
         "Probability that a run of the row's agent beats a run of the column's",
-        ["Agent", *(group.label for group in task.groups)],
-        [[a.label, *("-" if a is b else cell(a, b) for b in task.groups)] for a in task.groups],
-        "p is from a two-sided Mann-Whitney test, with no correction for the number of pairs.",
+        ["Agent", *(g.label.removesuffix(f" {g.name}") for g in best)],
+        [[a.label, *("-" if a is b else cell(a, b) for b in best)] for a in task.groups],
+        "p is from a two-sided Mann-Whitney test, with no correction for the number of pairs."
+        + f" Only the best {_MOST_RIVALS} have a column." * (len(task.groups) > _MOST_RIVALS),
     )
 
 
-def _unlabelled(task: Task) -> Table | None:
-    names = sorted({name for group in task.groups for name in group.unlabelled})
-    if not names:
-        return None
-    return Table(
-        "Other options in which agents of one algorithm differ",
-        ["Option", *(group.label for group in task.groups)],
-        [[name, *(group.unlabelled.get(name, "-") for group in task.groups)] for name in names],
-    )
+def references(task: Task) -> Table | None:
+    rows = [[r.name, r.backend, f"{r.episodes:,}", number(r.score)] for r in task.references]
+    title = "For reference: ready-made agents, with their own inputs and budgets"
+    return Table(title, ["Agent", "Backend", "Episodes", "Mean score"], rows) if rows else None
 
 
 def _published(task: Task) -> Table | None:
@@ -172,15 +130,13 @@ def _published(task: Task) -> Table | None:
     )
 
 
-def _across_maps(comparison: Comparison) -> Table:
-    rows = []
+def across_maps(comparison: Comparison) -> Table:
+    rows, show = [], showing_leads(comparison.everywhere)
     for agent in comparison.overall:
-        scores = [agent.by_map.get(env) for env in comparison.maps]
-        cells = ["-" if each is None else number(statistics.iqm(each)) for each in scores]
-        if agent.estimate is None:
-            cells += ["-", "-"]
-        else:
-            cells += [number(agent.estimate.value), _interval(agent.estimate)]
+        by_map = [agent.by_map.get(env) for env in comparison.maps]
+        cells = ["-" if each is None else number(statistics.iqm(each)) for each in by_map]
+        is_whole = agent in comparison.everywhere
+        cells += [show(agent.score), _interval(agent.final, show)] if is_whole else ["-", "-"]
         rows.append([agent.label, agent.backend, *cells])
     return Table(
         "Normalised score",
@@ -190,3 +146,37 @@ def _across_maps(comparison: Comparison) -> Table:
         "That sets a scale: it does not make a simulator's score a StarCraft II score. All is the "
         "interquartile mean over every run, for agents that played every map.",
     )
+
+
+def differences(comparison: Comparison) -> Table | None:
+    """A row for each value of each option in which the runs on some environment differ."""
+    places: dict[str, dict[tuple[str, str], list[str]]] = {}
+    for task in comparison.tasks:
+        for option, holders in task.differences.items():
+            for value, groups in holders.items():
+                places.setdefault(option, {}).setdefault((value, who(groups)), []).append(task.env)
+    everywhere = len(comparison.tasks)
+    rows = [
+        [option, *held, "all" if len(envs) == everywhere else listed(envs)]
+        for option in places
+        for held, envs in places[option].items()
+    ]
+    table = Table("Options in which the runs differ", ["Option", "Value", "Agents", "Where"], rows)
+    is_general = all(row[-1] == "all" for row in rows)
+    return (table.only(range(3)) if is_general else table) if rows else None
+
+
+def left_out(comparison: Comparison) -> Table | None:
+    rows = [list(run) for run in comparison.left_out]
+    return Table("Left out", ["Run", "Status", "Reason"], rows) if rows else None
+
+
+def every_run(comparison: Comparison) -> Section:
+    rows = [
+        [run.name, task.env, group.backend, group.name, str(run.seed), number(run.score)]
+        for task in comparison.tasks
+        for group in task.groups
+        for run in group.runs
+    ]
+    header = ["Run", "Environment", "Backend", "Agent", "Seed", "Score"]
+    return Section("Runs", [Table("", header, rows)])

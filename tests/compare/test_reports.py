@@ -1,4 +1,5 @@
 import csv
+import itertools
 import json
 import re
 import shutil
@@ -8,14 +9,23 @@ import markdown
 import pytest
 from browser import browser, open_page  # noqa: F401
 from made_up_runs import write_run, write_seeds
+from matplotlib.figure import Figure
 from PIL import Image
 
 import sc2agents
 from sc2agents import UsageError
 from sc2agents.cli import main
-from sc2agents.compare import compare
+from sc2agents.compare import compare, plots
 
 NAMES = ["=1+1", "<img src=x> & \"q\" 'q'", "a|b *c* [d](e) `f` _g_ $x^$", "日本語 العربية"]
+OVERFLOWS = "(boxes) => boxes.filter((box) => box.scrollWidth > box.clientWidth).length"
+BROKEN_WORDS = """(boxes) => boxes.flatMap((box) => [...box.childNodes]).flatMap((node) =>
+  [...node.textContent.matchAll(/[\\w.]+/g)].filter((word) => {
+    const range = new Range();
+    range.setStart(node, word.index);
+    range.setEnd(node, word.index + word[0].length);
+    return range.getClientRects().length > 1;
+  }).map((word) => word[0]))"""
 
 
 def csv_rows(*paths, folder, **options):
@@ -42,43 +52,37 @@ def test_a_fair_comparison_worked_by_hand(tmp_path):
     assert re.search(r"a2c +- +0\.68 ", text)  # (0 + 3.5 + 4 + 4.5 + 5) / 25
     assert not warnings_in(text)
     ours, published = text.split("published on the real game")
-    assert "grandmaster" in published and "grandmaster" not in ours and "a2c" not in published
+    assert "grandmaster" in published and "grandmaster" not in ours
+    assert "a2c" not in published.split("\n\n")[0]
 
 
-@pytest.mark.parametrize(
-    ("change", "name"),
-    [
-        ({"backend": "sc2"}, "backend (sim; sc2)"),
-        ({"env": "DefeatRoaches"}, "map (MoveToBeacon, DefeatRoaches)"),
-        ({"screen_size": 64}, "resolution (32; 64)"),
-        ({"step_mul": 16}, "step_mul (8; 16)"),
-        ({"steps": 2000}, "budget (1,000; 2,000)"),
-        ({"teacher": "scripted"}, "teacher (none; scripted)"),
-    ],
-)
-def test_unlike_runs_are_flagged_and_never_pooled(tmp_path, change, name):
-    runs = write_run(tmp_path / "a", 20), write_run(tmp_path / "b", 10, seed=1, **change)
-    assert any(f"differ in {name}" in warning for warning in warnings_in(compare(*runs)))
-    assert [row["seeds"] for row in csv_rows(*runs, folder=tmp_path)] == ["1", "1"]
-
-
-def test_a_group_is_named_after_what_sets_it_apart(tmp_path):
-    write_run(tmp_path / "a", 3, gamma=0.9)
-    write_run(tmp_path / "b", 3, gamma=0.9, threads=2)
-    write_run(tmp_path / "c", 2, gamma=0.5)
-    write_run(tmp_path / "d", 1, algo="ppo")
-    rows = csv_rows(tmp_path, folder=tmp_path)
-    assert [row["agent"] for row in rows] == ["a2c gamma=0.9", "a2c gamma=0.5", "ppo"]
-    for warning in ("gamma=0.9 repeats a seed", "at most 50% of", "One gives no interval"):
+def test_the_table_for_a_notebook_is_the_csv(tmp_path):
+    write_seeds(tmp_path / "runs", [1, 2], gamma=0.9, wait=4)
+    write_run(tmp_path / "runs" / "alone", 3, gamma=0.5, scored={"cut": 3})
+    write_run(tmp_path / "runs" / "stopped", 1, status="interrupted")
+    rows = sc2agents.compare.table(tmp_path / "runs")
+    as_text = [{k: "" if v is None else str(v) for k, v in row.items()} for row in rows]
+    assert as_text == csv_rows(tmp_path / "runs", folder=tmp_path)
+    assert [(row["options.gamma"], row["game_loops"]) for row in rows[:2]] == [
+        (0.5, 8e3),
+        (0.9, 32e3),
+    ]
+    assert rows[0]["iqm_low"] is None
+    for warning in ("at most 50% of", "One gives no interval", "cut 3 of a2c gamma=0.5's"):
         assert warning in rows[0]["notes"]
 
 
-def test_algorithms_whose_recipes_took_other_networks_say_so(tmp_path):
-    write_run(tmp_path / "a", 2, algo="ppo", network="relations")
-    write_run(tmp_path / "b", 1, network="compact", scored={"cut": 3})
-    ppo, a2c = csv_rows(tmp_path, folder=tmp_path)
-    assert (ppo["agent"], a2c["agent"]) == ("ppo network=relations", "a2c network=compact")
-    assert "cut 3 of its scored episodes" in a2c["notes"]
+def test_ready_made_agents_stand_as_lines_and_never_compete(tmp_path):
+    write_run(tmp_path / "a", 5, eval_episodes=2, eval_max_steps=30)
+    write_run(tmp_path / "b", 5, env="CartPole-v1", eval_episodes=2, backend="gymnasium")
+    names = "scripted", "pretrained", "random"
+    rows = csv_rows(tmp_path, *names, folder=tmp_path)
+    lines = {(r["env"], r["agent"]): float(r["mean"]) for r in rows if r["status"] == "reference"}
+    assert set(lines) == {("CartPole-v1", "random"), *(("MoveToBeacon", name) for name in names)}
+    assert lines["MoveToBeacon", "scripted"] == sc2agents.evaluate("scripted", 2, max_steps=30).mean
+    text = compare(tmp_path, "scripted", out=tmp_path / "a.svg")
+    assert "a2c has no rival" in text and "CartPole-v1 has no line for scripted" in text
+    assert "scripted, for reference" in (tmp_path / "a.svg").read_text("utf-8")
 
 
 def test_scores_across_maps_are_normalised(tmp_path):
@@ -115,11 +119,10 @@ def test_broken_runs_are_listed_and_the_rest_compared(tmp_path):
         compare(runs / "stopped")
 
 
-@pytest.mark.parametrize(("facts", "remedy"), [({}, "--resume"), ({"chosen_steps": 9}, "offline")])
-def test_a_run_with_no_score_gets_the_remedy_that_fits(tmp_path, facts, remedy):
-    status = {"format": 1, "status": "finished", "evaluation": None} | facts
+def test_a_run_with_no_score_gets_its_remedy(tmp_path):
+    status = {"format": 1, "status": "finished", "evaluation": None}
     (write_run(tmp_path / "run", 1) / "run.json").write_text(json.dumps(status))
-    with pytest.raises(UsageError, match=f"not evaluated.*{remedy}"):
+    with pytest.raises(UsageError, match=r"not evaluated.*--resume"):
         compare(tmp_path)
 
 
@@ -163,39 +166,15 @@ def test_the_command_on_a_real_run(tmp_path, capsys):
         main(["compare", str(run), f"--out={tmp_path}/table.xlsx"])
 
 
-def test_a_grid_names_its_rows_and_a_table_gives_what_followed_from_it(tmp_path):
-    for score, network, rate in ((2, "compact", 0.1), (1, "atari", 0.2)):
-        for threads in (1, 2):
-            options = {"network": network, "learning_rate": rate, "threads": threads}
-            write_run(tmp_path / f"{network}{threads}", score, **options)
-    (tmp_path / "sweep.json").write_text('{"options": {"grid": "network threads"}}')
-    assert [row["agent"] for row in csv_rows(tmp_path, folder=tmp_path)] == [
-        f"a2c network={name} threads={count}" for name in ("compact", "atari") for count in (1, 2)
-    ]
-    assert re.search(r"learning_rate +0.1 +0.1 +0.2 +0.2", compare(tmp_path))
-
-
-def test_builds_of_the_game_are_named_and_never_pooled(tmp_path):
-    for seed, build in enumerate(["4.10", "5.0"]):
-        write_run(tmp_path / build, 1, backend="sc2", scored={"game_version": build}, seed=seed)
-    assert "sc2 (the real game), build 4.10 and 5.0" in compare(tmp_path)
-    assert [row["seeds"] for row in csv_rows(tmp_path, folder=tmp_path)] == ["1", "1"]
-
-
-@pytest.mark.parametrize(
-    ("ppo", "verdict"),
-    [
-        ([6, 7, 8, 9, 10], "ppo won, .* 8.00 against 3.00 for a2c, ahead in 100% .*p=0.0079"),
-        ([2, 3, 4, 5, 6], "no clear winner. ppo comes first, with 4.00 against 3.00 .* 68%"),
-        ([9, 10], "no clear winner. ppo comes first.* So few seeds"),
-        ([], "a2c has no rival. It scored 3.00, from 5 seeds"),
-    ],
-)
-def test_it_opens_with_who_won_and_how_surely(tmp_path, ppo, verdict):
-    write_seeds(tmp_path, [1, 2, 3, 4, 5], "a2c")
-    write_seeds(tmp_path, ppo, "ppo")
-    opening = compare(tmp_path).split("\n\n")[0].replace("\n", " ")
-    assert re.search(verdict, opening) and "not StarCraft II" in opening
+def compiled(folder):
+    """The text of table.tex on pages of the article class, which it must fit."""
+    if not (shutil.which("pdflatex") and shutil.which("pdftotext")):
+        pytest.skip("LaTeX is not installed")
+    paper = r"\documentclass{article}\begin{document}\input{table}\end{document}"
+    log = subprocess.check_output(["pdflatex", "-halt-on-error", "-jobname=p", paper], cwd=folder)
+    assert not re.search(b"Overfull|too large", log)
+    shown = subprocess.check_output(["pdftotext", "-raw", "p.pdf", "-"], cwd=folder, text=True)
+    return " ".join(shown.split())
 
 
 def test_latex_shows_names_as_they_are(tmp_path):
@@ -204,13 +183,40 @@ def test_latex_shows_names_as_they_are(tmp_path):
     compare(*runs, out=tmp_path / "table.tex")
     text = (tmp_path / "table.tex").read_text("utf-8")
     assert r"a2c init={[}x{]} \textbackslash{}input\{y\} 5\% a\_b \& \$c" in text
-    assert r"& 1 & 1,000 & $-$2.00 & - \\" in text and "not StarCraft II" in text
-    if not (shutil.which("pdflatex") and shutil.which("pdftotext")):
-        pytest.skip("LaTeX is not installed")
-    paper = r"\documentclass{article}\begin{document}\input{table}\end{document}"
-    subprocess.run(["pdflatex", "-halt-on-error", "-jobname=p", paper], cwd=tmp_path, check=True)
-    shown = subprocess.check_output(["pdftotext", "p.pdf", "-"], cwd=tmp_path, text=True)
+    assert "$-$2.00" in text and "not StarCraft II" in text
+    shown = compiled(tmp_path)
     assert r"init=[x] \input{y} 5%" in shown and "<--> |" in shown
+
+
+def test_sixteen_agents_are_legible_and_their_table_fits_a_page(open_page, tmp_path, monkeypatch):  # noqa: F811
+    grid = {"gamma": (0.9, 0.99), "hidden_size": (32, 128), "learning_rate": (3e-4, 1e-3)}
+    grid["steps"] = (10**6, 10**7)
+    for score, values in enumerate(itertools.product(*grid.values())):
+        write_seeds(tmp_path, [score, score + 2], "ppo", **dict(zip(grid, values, strict=True)))
+    manifest = {"options": {"grid": " ".join(grid)}, "runs": {"lost": "Its process died."}}
+    (tmp_path / "sweep.json").write_text(json.dumps(manifest))
+
+    figures = []
+    monkeypatch.setattr(plots, "FORMATS", ["svg"])
+    monkeypatch.setattr(plots, "Figure", lambda size: figures.append(Figure(size)) or figures[-1])
+    compare(tmp_path, out=[tmp_path / "report.html", tmp_path / "table.tex"])
+    for figure in figures:
+        figure.draw_without_rendering()
+        (axes,), legend = figure.axes, figure.axes[0].get_legend()
+        names = [text.get_window_extent() for text in (legend or axes).texts]
+        boxes = [*names, axes.xaxis.get_tightbbox(), *([axes.bbox] if legend else [])]
+        assert len(names) == 16 and all(figure.bbox.count_contains(b.corners()) == 4 for b in names)
+        assert not any(a.overlaps(b) for a in names for b in boxes if a is not b)
+
+    page = open_page(tmp_path / "report.html")
+    for width in (390, 1101, 1280):
+        page.set_viewport_size({"width": width, "height": 760})
+        assert page.eval_on_selector_all("html, .scroll", OVERFLOWS) == 0, width
+        assert page.eval_on_selector_all("td, .verdict", BROKEN_WORDS) == [], width
+
+    shown = compiled(tmp_path)
+    for caveat in ("differ in budget", "too few seeds", "1 failed", "lost failed Its process died"):
+        assert caveat in shown
 
 
 def test_a_narrow_report_cuts_nothing_and_explains_its_dots(open_page, tmp_path, monkeypatch):  # noqa: F811
@@ -223,7 +229,6 @@ def test_a_narrow_report_cuts_nothing_and_explains_its_dots(open_page, tmp_path,
     assert page.inner_text("h1 + *").startswith("In MoveToBeacon on sim")
     caption = page.inner_text(".caption")
     assert "finished as few as 20" in caption and "band" not in caption
-    for width in (360, 680, 901, 1280):
+    for width in (360, 680, 1101, 1280):
         page.set_viewport_size({"width": width, "height": 760})
-        overflows = "(boxes) => boxes.filter((box) => box.scrollWidth > box.clientWidth).length"
-        assert page.eval_on_selector_all("html, .scroll", overflows) == 0, width
+        assert page.eval_on_selector_all("html, .scroll", OVERFLOWS) == 0, width

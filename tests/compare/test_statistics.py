@@ -35,14 +35,6 @@ def test_intervals_hold_the_truth_as_often_as_stated(seeds, expected):
     assert ((low <= 0) & (high >= 0)).mean() == pytest.approx(expected, abs=three_errors)
 
 
-def test_the_chance_to_beat():
-    # Of six pairs: three wins, one tie.
-    assert statistics.chance_to_beat(np.array([1, 3, 5]), np.array([3, 2]))[0] == 3.5 / 6
-    # Two of the 252 ways to split ten ranks are this lopsided.
-    assert statistics.chance_to_beat(np.arange(5, 10), np.arange(5)) == pytest.approx((1, 2 / 252))
-    assert statistics.chance_to_beat(np.ones(3), np.ones(3)) == (0.5, 1)
-
-
 def test_a_lucky_episode_does_not_reach_a_threshold():
     scores = statistics.smoothed(np.array([50.0, 0, 10, 30]), np.array([1, 19, 10, 30]))
     np.testing.assert_allclose(scores, [math.nan, 50 / 20, 100 / 29, 30])

@@ -1,5 +1,6 @@
 """sc2agents eval"""
 
+import contextlib
 import json
 from pathlib import Path
 from typing import Any
@@ -81,6 +82,23 @@ def _worst(result: dict[str, Any]) -> int:
     return int(result["scores"].index(result["min"]))
 
 
+def _keep_as_final_score(agent: str, result: dict[str, Any]) -> None:
+    """Of an offline run that has none, as when its log did not say where it came from."""
+    from sc2agents.errors import RunFailed
+    from sc2agents.runs.folder import RunFolder
+    from sc2gym.errors import UsageError
+
+    folder = RunFolder(agent)
+    with contextlib.suppress(UsageError, RunFailed):  # it is no run, or cannot be written to
+        run, status = folder.read_config().run, folder.read_status()
+        is_unscored = status.get("status") == "finished" and not status.get("evaluation")
+        is_its_own = run.env == result["env"] or run.env.startswith("<")
+        if run.data and is_its_own and is_unscored:
+            with folder.locked():
+                folder.write_status(status.pop("status"), **status | {"evaluation": result})
+            print("This is now the run's final score, which compare reads.")
+
+
 def _define_flags(values: Flags) -> None:
     define_strings(
         values,
@@ -113,6 +131,8 @@ def _run(arguments: list[str], values: Flags) -> None:
         words = "".join(f" --{name}={quoted(str(value))}" for name, value in same.items())
         words += " --greedy" * values.greedy + imports(values)
         print(f"{describe(results[0])}\nThe worst episode: sc2agents watch {quoted(agent)}{words}")
+        if not values.greedy and not values["seed"].present:  # as every run is scored
+            _keep_as_final_score(agent, results[0])
     if values.json:
         text = json.dumps(results if len(results) > 1 else results[0], indent=2)
         write_file(Path(values.json).expanduser(), f"{text}\n".encode())

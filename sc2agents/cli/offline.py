@@ -12,6 +12,7 @@ from sc2agents.cli.command import (
     imports,
     settings,
 )
+from sc2agents.cli.evaluate import describe
 
 _FLAGS = {
     "algo": "bc to copy the log's behaviour; bcq or dqn to improve on it. Default: bcq.",
@@ -19,7 +20,7 @@ _FLAGS = {
     "steps": "Gradient updates in all. Default: 4k to 50k, by the size of the data.",
     "seed": "Default: 0.",
     "out": "A new folder for the run. Default: one under runs/.",
-    "env": "What the agent will play, where the data does not say. It is not played in training.",
+    "env": "What the agent will play, where the data does not say. It is scored there.",
     "network": "mlp, compact, units, relations, atari or fullyconv. Default: what suits the data.",
     "device": "auto, cpu or cuda.",
     "config": "A YAML file of options. Flags override it.",
@@ -35,6 +36,7 @@ def _define_flags(values: Flags) -> None:
 def _run(arguments: list[str], values: Flags) -> None:
     from sc2agents.files import quoted
     from sc2agents.offline.training import train_offline
+    from sc2agents.runs.folder import RunFolder
 
     options = settings(values) | given(values, *_FLAGS)
     options["data"] = arguments[0]
@@ -45,6 +47,8 @@ def _run(arguments: list[str], values: Flags) -> None:
         agent = train_offline(**options)
     finally:
         results.handlers, results.propagate = [], True
+    if evaluation := RunFolder(agent.name).read_status().get("evaluation"):
+        print(f"\n{describe(evaluation)}")
     env = " --env=GYMNASIUM_ID" * agent.config.run.env.startswith("<")
     print(f"\nSaved in {agent.name}. Next, try:")
     print(f"  sc2agents eval {quoted(agent.name)}{env}{imports(values)}")

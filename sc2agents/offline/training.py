@@ -12,6 +12,7 @@ from sc2agents.agents import Agent, TrainedAgent
 from sc2agents.algorithms.logged import LoggedLearner, LoggedOptions
 from sc2agents.datasets.summary import summary, warnings_about
 from sc2agents.envs.environments import EnvFunction, function_name
+from sc2agents.evaluation import evaluate
 from sc2agents.files import write_file, writing
 from sc2agents.machine import devices
 from sc2agents.methods import METHODS
@@ -25,6 +26,7 @@ from sc2agents.options import DEFAULT
 from sc2agents.registry import suggesting
 from sc2agents.runs.checkpoint import Checkpoint
 from sc2agents.runs.folder import RunFolder
+from sc2agents.runs.given import keeping_its_budget
 from sc2agents.training.loop import Run, run_to_end
 from sc2agents.training.trainer import check_resumable, given_options, new_folder
 from sc2gym.errors import UsageError
@@ -35,7 +37,6 @@ _ONLINE_ONLY = (
     "init",
     "teacher",
     "teacher_steps",
-    "eval_episodes",
     "eval_every",
     "wrap",
     "learners",
@@ -57,7 +58,7 @@ def train_offline(
     progress: bool = True,
     **options: Any,
 ) -> Agent:
-    """Train an agent on `data`, a CSV log or a folder of recorded episodes, without playing.
+    """Train an agent on `data`, a CSV log or a folder of recorded episodes, and then score it.
 
     `algo` is "bc", "dqn" or "bcq", the default. `env` is what the agent will play, where the data
     does not say. The other arguments are as for `train`, and `steps` counts gradient updates.
@@ -104,6 +105,7 @@ def _resume(
             )
         config = before.changed(**given)
         check_resumable(before.changed(data=given["data"]), config)  # the data may have moved
+        config = keeping_its_budget(before, config, checkpoint.counters.steps if checkpoint else 0)
         run = _prepared(open_source(path, config.flat(), function), folder)
         if checkpoint:
             run.restore(checkpoint)
@@ -166,15 +168,28 @@ class _OfflineRun(Run):
             run_to_end(self, lambda: self.runner, progress)
             chosen = self.runner.choice.steps or self.counters.steps
             _log.info("The agent has the weights of update %s.", f"{chosen:,}")
-            facts: dict[str, Any] = {"evaluation": None, "chosen_steps": chosen, "estimates": None}
+            facts: dict[str, Any] = {"chosen_steps": chosen, "estimates": None}
             self.set_status("finished", **facts)
             name, device = str(self.folder.path), str(self.learner.network.device)
             if data.probabilities is not None and len(split.validation):
                 torch.manual_seed(config.run.seed)
                 estimates = estimate(TrainedAgent(name, self.checkpoint(), device), data, split)
-                self.set_status("finished", **facts | {"estimates": dataclasses.asdict(estimates)})
+                facts["estimates"] = dataclasses.asdict(estimates)
+                self.set_status("finished", **facts)
                 _log.info("%s", estimates)
-        return TrainedAgent(name, self.checkpoint(), function=function)
+        agent = TrainedAgent(name, self.checkpoint(), function=function)
+        options = config.run
+        has_env = function or not options.env.startswith("<")
+        # The real game may not be where the log is, so it is started only when asked for.
+        if (
+            has_env
+            and options.eval_episodes != 0
+            and (options.eval_episodes or options.backend != "sc2")
+        ):
+            self.folder.note_played(agent.source())
+            limits: dict[str, Any] = {"max_steps": options.eval_max_steps, "progress": progress}
+            self.score(lambda: evaluate(agent, self.eval_episodes, **limits), **facts)
+        return agent
 
 
 def _default_steps(source: Source) -> int:

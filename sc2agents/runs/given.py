@@ -61,6 +61,18 @@ def _plain(name: str, value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
+def keeping_its_budget(before: Config, config: Config, steps_done: int) -> Config:
+    """A total below what a resumed run has done would misstate its budget in every report."""
+    if config.run.steps >= min(steps_done, before.run.steps):
+        return config
+    if steps_done < before.run.steps:
+        raise UsageError(
+            f"This run has done {steps_done:,} steps, so its total cannot be {config.run.steps:,}. "
+            f"Give a larger --steps, or none to go on to {before.run.steps:,}."
+        )
+    return config.changed(steps=before.run.steps)  # nothing is left to do either way
+
+
 def check_resumable(before: Config, config: Config) -> None:
     earlier = before.flat()
     for name, value in config.flat().items():

@@ -60,6 +60,10 @@ class Run:
             facts["game_version"] = self.game_version
         self.folder.write_status(status, backend=self.backend, steps=self.counters.steps, **facts)
 
+    @property
+    def eval_episodes(self) -> int:
+        return self.config.run.eval_episodes or (10 if self.config.run.backend == "sc2" else 100)
+
     def score(self, evaluation: Callable[[], Result], **facts: Any) -> None:
         """Note the final score, or why there is none. Resuming tries again."""
         try:

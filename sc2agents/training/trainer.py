@@ -36,7 +36,7 @@ from sc2agents.runs import recipes
 from sc2agents.runs.checkpoint import Checkpoint
 from sc2agents.runs.config import Config
 from sc2agents.runs.folder import RunFolder
-from sc2agents.runs.given import check_resumable, given_options
+from sc2agents.runs.given import check_resumable, given_options, keeping_its_budget
 from sc2agents.runs.groups import GameOptions, InterfaceOptions
 from sc2agents.training import teaching
 from sc2agents.training.control import Callback, Callbacks, PeriodicEvaluation
@@ -126,7 +126,8 @@ def _resumed_run(folder: RunFolder, given: dict[str, Any]) -> tuple[Config, Chec
         raise UsageError(f"This run is offline. Go on with: {folder.resume_command(before)}")
     config = before.changed(**given)
     check_resumable(before, config)
-    return config, checkpoint
+    steps_done = checkpoint.counters.steps if checkpoint else 0
+    return keeping_its_budget(before, config, steps_done), checkpoint
 
 
 def _resume(
@@ -220,7 +221,7 @@ class Trainer:
 
     def _score(self, agent: Agent, seed: int = 1000, progress: bool = False) -> Result:
         options = self.run.config.run
-        episodes = options.eval_episodes or (10 if self.run.backend in ("sc2", "standin") else 100)
+        episodes = self.run.eval_episodes
         score = functools.partial(
             evaluate, agent, episodes, seed, progress=progress, max_steps=options.eval_max_steps
         )

@@ -3,6 +3,7 @@
 import functools
 import random
 import re
+from pathlib import Path
 
 import gymnasium as gym
 import pytest
@@ -81,3 +82,28 @@ def test_an_id_that_was_registered_anew_is_another_environment(tmp_path, monkeyp
         gym.register("Mine-v0", Counter, kwargs={"lengths": [length]})
         sc2agents.train("Mine-v0", seed=seed, out=tmp_path / str(seed), **TINY)
     assert seeds_by_environment(tmp_path) == {"Mine-v0 lengths=[2]": 1, "Mine-v0 lengths=[3]": 2}
+
+
+def test_offline_runs_are_compared_like_any_other(tmp_path, cli):
+    log, runs = Path(__file__).parents[1] / "fixtures/format_1/log.csv", tmp_path / "runs"
+    options = {"steps": 2, "progress": False}
+    sc2agents.train_offline(
+        log, "dqn", env="CartPole-v1", eval_episodes=2, out=runs / "a", **options
+    )
+    sc2agents.train_offline(log, "bc", out=runs / "b", **options)
+    sc2agents.train("CartPole-v1", "dqn", out=runs / "c", **TINY)
+    remedy = sc2agents.compare.table(runs)[-1]["notes"].split("sc2agents ")[1]
+    assert cli(*remedy.replace("=ID", "=CartPole-v1").split(), "--episodes=2")[0] == 0
+    rows = sc2agents.compare.table(runs)
+    assert sorted((row["env"], row["agent"]) for row in rows) == [
+        ("CartPole-v1", name) for name in ("bc", "dqn", "offline-dqn")
+    ]
+    assert "2 updates" in compare(runs) and "a has no learning curve" not in rows[0]["notes"]
+
+
+def test_resuming_never_lowers_a_budget_below_what_was_done(tmp_path):
+    options = TINY | {"steps": 400, "callbacks": [lambda row, agent: row["steps"] > 30]}
+    sc2agents.train("CartPole-v1", out=tmp_path, **options)
+    with pytest.raises(sc2agents.UsageError, match="total cannot be 16"):
+        sc2agents.train(resume=tmp_path, **TINY)
+    assert re.search(r" \d\d of 400 ", compare(tmp_path))

@@ -218,7 +218,7 @@ def test_an_episode_that_names_a_module_trains_without_importing_it(altered, tmp
     (path,) = sc2agents.record("random", tmp_path / "episodes", env="CartPole-v1")
     names = {"env": "planted:CartPole-v1", "modules": ["planted"], "wrap": ["planted"]}
     path = altered(path, {"env": names["env"], "config": Episode(path).meta.config | names})
-    agent = sc2agents.train_offline(path, "bc", out=tmp_path / "run", steps=2, progress=False)
+    agent = sc2agents.train_offline(path, "bc", out=tmp_path / "run", steps=2, eval_episodes=0)
     sc2agents.record(agent.name, tmp_path / "again")
     assert "planted" not in sys.modules
 

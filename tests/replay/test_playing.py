@@ -70,7 +70,7 @@ def test_a_person_scores_and_offline_learns_from_it(play, tmp_path):
         assert status == 0 and "Score 1 on MoveToBeacon (sim), stopped early" in output
         assert (episode.meta.agent, episode.score, episode.is_cut_short) == ("human", 1, True)
         assert [call.split()[0] for call in calls_in(episode)] == ["select_point", "Smart_screen"]
-    agent = sc2agents.train_offline(tmp_path, "bc", out=tmp_path / "run", steps=2, progress=False)
+    agent = sc2agents.train_offline(tmp_path, "bc", out=tmp_path / "run", steps=2, eval_episodes=0)
     assert "Smart_screen" in agent.network.interface.functions
 
 

@@ -134,6 +134,7 @@ def test_resume_restores_everything_and_the_schedule_goes_on(tmp_path, algo):
 
     rows = len(read_metrics(tmp_path))
     sc2agents.train(resume=tmp_path, steps=100, **TINY)  # a smaller total: nothing is left to do
+    assert RunFolder(tmp_path).read_config().run.steps > 100
     assert len(read_metrics(tmp_path)) == rows
     sc2agents.train(resume=tmp_path, steps=4000, **TINY)
     after = read_metrics(tmp_path)[rows]

@@ -43,6 +43,8 @@ class OfflineDQN(LoggedLearner[OptionsT]):
                 "does not. Use --algo=bc, or episodes with feature layers and --network=compact."
             )
         self.target = copy.deepcopy(network).requires_grad_(False)
+        pairs = list(zip(self.target.weights(), network.weights(), strict=True))
+        self._followed = [pair for pair in pairs if pair[0].is_floating_point()]
 
     def choose(self, inputs: Inputs) -> Tensor:
         """[N, heads]: the actions whose values are learned."""
@@ -74,9 +76,8 @@ class OfflineDQN(LoggedLearner[OptionsT]):
         loss = 0.5 * self.errors(rollout, targets).square().mean()
         norm = self.optimiser.minimise(loss, progress)
         with torch.no_grad():
-            for slow, fast in zip(self.target.weights(), self.network.weights(), strict=True):
-                is_count = not fast.is_floating_point()  # BatchNorm keeps one
-                slow.copy_(fast) if is_count else slow.lerp_(fast, self.options.target_rate)
+            for slow, fast in self._followed:
+                slow.lerp_(fast, self.options.target_rate)
         return {"value_loss": loss, "mean_q": targets.mean(), "gradient_norm": norm}
 
     def validation_losses(self, rollout: Rollout) -> Tensor:

@@ -14,6 +14,9 @@ from sc2agents.runs.checkpoint import Checkpoint
 from sc2agents.runs.folder import RunFolder
 from sc2gym.errors import UsageError, unknown
 
+_BUILT_IN = (*pretrained.NAMES, "random", "scripted")
+_PREFIX = "builtin:"
+
 
 def load(
     agent: str | Path | Player,
@@ -30,14 +33,15 @@ def load(
     """
     import_typed(env)
     loaded: Agent
+    name = _built_in(agent)
     if callable(agent):
         loaded = FunctionAgent(agent)
-    elif agent == "random":
+    elif name == "random":
         loaded = RandomAgent()
-    elif agent == "scripted":
+    elif name == "scripted":
         loaded = ScriptedAgent()
-    elif pretrained.is_meant(agent):
-        loaded = PretrainedAgent(str(agent), env, device)
+    elif name:
+        loaded = PretrainedAgent(name, env, device)
     else:
         loaded = TrainedAgent(str(agent), find_checkpoint(agent), device)
     loaded.move_to(env, backend)
@@ -48,13 +52,27 @@ def find_checkpoint(agent: str | Path, env: str | EnvFunction | None = None) -> 
     """`env` says which of the pretrained agents is meant."""
     if not isinstance(agent, str | Path):
         raise UsageError(f"An agent is named by a path or a word, not by {agent!r}.")
-    is_shipped = pretrained.is_meant(agent)
-    path = pretrained.file_for(env, str(agent)) if is_shipped else Path(agent).expanduser()
+    name = _built_in(agent)
+    if name and name not in pretrained.NAMES:
+        raise UsageError(f"The {name} agent has no weights. Give a trained one.")
+    path = pretrained.file_for(env, name) if name else Path(agent).expanduser()
     if path.is_file():
         return Checkpoint.load(path)
     if not path.is_dir():
-        hint = unknown("agent", str(agent), [*pretrained.NAMES, "random", "scripted"])
+        hint = unknown("agent", str(agent), _BUILT_IN)
         raise UsageError(f"{hint} Or give a run folder or a checkpoint: {path} does not exist.")
     if checkpoint := RunFolder(path).latest():
         return checkpoint
     raise UsageError(f"{path} holds no checkpoint. Give the folder that `train` printed.")
+
+
+def _built_in(agent: object) -> str | None:
+    """The built-in agent that is meant, if any."""
+    if not isinstance(agent, str) or (name := agent.removeprefix(_PREFIX)) not in _BUILT_IN:
+        return None
+    if name == agent and (Path(name).is_file() or RunFolder(name).checkpoints()):
+        raise UsageError(
+            f"{name} is both a built-in agent and one of yours in this folder. Write ./{name} for "
+            f"yours, or {_PREFIX}{name} for the other."
+        )
+    return name

@@ -123,7 +123,10 @@ def _report_scores(maps: list[str], episodes: int) -> None:
     _say(f"\nMean scores over {episodes} episodes, with 95% intervals")
     for name in maps:
         for agent in _AGENTS:
-            results = [evaluate(agent, episodes, env=name, backend=key) for key in ("sim", "sc2")]
+            results = [
+                evaluate(f"builtin:{agent}", episodes, env=name, backend=key)
+                for key in ("sim", "sc2")
+            ]
             _row(name, f"{agent:<9}" + "".join(map(_cell, results)).rstrip())
 
 

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+import sc2agents
 from sc2agents.cli import COMMANDS
 from sc2agents.runs.folder import RunFolder
 
@@ -42,6 +43,16 @@ def test_train_then_eval(cli, tmp_path):
     assert result["ci95"][0] <= result["mean"] <= result["ci95"][1] and result["std"] >= 0
     assert (result["env"], result["backend"], result["teacher"]) == ("MoveToBeacon", "sim", None)
     assert result["train_steps"] >= 500
+
+
+@pytest.mark.parametrize("name", ["random", "scripted", "pretrained", "pretrained-layers"])
+def test_a_run_with_the_name_of_a_built_in_agent_is_ambiguous(cli, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    sc2agents.train("CartPole-v1", out=name, steps=8, games=1, eval_episodes=0, progress=False)
+    status, printed = cli("eval", name)
+    assert status == 2 and f"./{name} for yours, or builtin:{name} for" in printed
+    assert sc2agents.load(f"./{name}").config.run.env == "CartPole-v1"
+    assert sc2agents.load(f"builtin:{name}").config.run.env == "MoveToBeacon"
 
 
 @pytest.mark.parametrize("algo", ["a2c", "a3c", "dqn"])

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from sc2agents.envs.environments import EnvFunction, EnvSource
-from sc2agents.runs.folder import RunFolder
 from sc2gym.errors import UsageError
 from sc2gym.spec import MINIGAMES
 
@@ -11,13 +10,6 @@ NAME = "pretrained"  # reads the unit list
 LAYERS_NAME = "pretrained-layers"  # reads the feature layers alone
 NAMES = (NAME, LAYERS_NAME)
 FOLDER = Path(__file__).parent
-
-
-def is_meant(agent: object) -> bool:
-    """A user's own run or checkpoint of the same name comes first."""
-    if agent not in NAMES:
-        return False
-    return not (Path(str(agent)).is_file() or RunFolder(str(agent)).checkpoints())
 
 
 def file_for(env: str | EnvFunction | None, name: str = NAME) -> Path:

@@ -140,7 +140,9 @@ def evaluate(
         cleanup.enter_context(bar)
         matches = []
         for thread in range(threads):
-            envs = cleanup.enter_context(contextlib.closing(source.make_vec(games // threads)))
+            envs = cleanup.enter_context(
+                contextlib.closing(source.make_vec(games // threads, seed))
+            )
             own = copy.copy(player)
             own.check_fits(envs)
             max_steps = max_steps or (None if has_time_limit(envs) else MAX_STEPS)

@@ -35,9 +35,12 @@ class Rollout:
     shaped_returns: Tensor  # [T, N]: the same for the rewards, where wrappers may change them
     faults: Tensor  # [T, N] bool: the game broke down here
     version: Tensor  # [1, N] int64: how many updates the acting policy had had
+    moments: Tensor  # [1, N, K] float64: of the games' NormalizeObservation, with K = 0 if none
 
     @classmethod
-    def empty(cls, interface: Interface, steps: int, games: int, state_size: int) -> "Rollout":
+    def empty(
+        cls, interface: Interface, steps: int, games: int, state_size: int, moments: int = 0
+    ) -> "Rollout":
         def zeros(rows: int, dtype: torch.dtype, *shape: int) -> Tensor:
             return torch.zeros(rows, games, *shape, dtype=dtype)
 
@@ -59,6 +62,7 @@ class Rollout:
             shaped_returns=zeros(steps, torch.float32).fill_(torch.nan),
             faults=zeros(steps, torch.bool),
             version=zeros(1, torch.int64),
+            moments=zeros(1, torch.float64, moments),
         )
 
     @classmethod
@@ -101,7 +105,9 @@ class Rollout:
     def _of_steps(self, start: int, stop: int) -> "Rollout":
         left_out = len(self.live) - stop  # counted from the end, to keep an observation after them
         part = self.map(lambda tensor: tensor[start : len(tensor) - left_out])
-        return dataclasses.replace(part, state=self.state, version=self.version)
+        return dataclasses.replace(
+            part, state=self.state, version=self.version, moments=self.moments
+        )
 
     def to(self, device: torch.device, sent: Sequence[Inputs] = ()) -> "Rollout":
         """In one transfer. `sent` holds the first rows of `inputs`, if they are there already."""

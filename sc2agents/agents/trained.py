@@ -11,6 +11,7 @@ from sc2agents.agents.base import Agent, row_of
 from sc2agents.distributions import Dice
 from sc2agents.envs.environments import (
     EnvFunction,
+    EnvSource,
     VectorEnv,
 )
 from sc2agents.envs.masks import mask_in
@@ -36,7 +37,7 @@ class TrainedAgent(Agent):
         function: EnvFunction | None = None,
     ) -> None:
         super().__init__(name, checkpoint.config, function)
-        self.train_steps = checkpoint.counters.steps
+        self.train_steps, self.moments = checkpoint.counters.steps, checkpoint.moments
         with suggesting(checkpoint.config.run.modules):
             network = checkpoint.network()
         self.network = network.to(devices.find_device(device))
@@ -50,6 +51,9 @@ class TrainedAgent(Agent):
         """Samples from the policy, unless `greedy`. An agent that learned action values always
         takes the best. `action_mask` is for a mask that is not part of the observation."""
         return self.decide(observation, greedy, action_mask)[0]
+
+    def source(self) -> EnvSource:
+        return super().source().normalised_by(self.moments, frozen=True)
 
     def mask_for(self, envs: VectorEnv, info: dict[str, Any]) -> Array | None:
         return self.network.interface.mask_beside(envs, info)

@@ -39,7 +39,7 @@ class OfflineDQN(LoggedLearner[OptionsT]):
         super().__init__(network, optimiser, options)
         if not network.body.scores_every_pixel:
             raise UsageError(
-                "Q-learning needs a network that values every action, which the units network "
+                "Q-learning needs a network that values every action, which one that reads a list "
                 "does not. Use --algo=bc, or episodes with feature layers and --network=compact."
             )
         self.target = copy.deepcopy(network).requires_grad_(False)
@@ -53,8 +53,8 @@ class OfflineDQN(LoggedLearner[OptionsT]):
     @torch.no_grad()
     def targets(self, rollout: Rollout) -> Tensor:
         """[N], for the first step of each stretch."""
-        discounts = rollout.discounts(self.options.gamma)
-        parts = n_step_returns(rollout.rewards, discounts, rollout.live, self.options.n_step)
+        rewards, discounts = rollout.discounted(self.options.gamma)
+        parts = n_step_returns(rewards, discounts, rollout.live, self.options.n_step)
         returns, discount, length = (part[0] for part in parts)
         stretches = torch.arange(len(length), device=length.device)
         later = {name: stacked[length, stretches] for name, stacked in rollout.inputs.items()}

@@ -186,6 +186,7 @@ class _Log:
             inputs={"observation": states},
             actions=(self.choices.actions[rows] * live)[:, None],
             rewards=(self.rewards[rows] * live).astype(np.float32),
+            waits=np.ones(len(rows), np.float32),
             terminated=ends[rows] & live,
             live=live,
             probabilities=None if probabilities is None else probabilities[rows],

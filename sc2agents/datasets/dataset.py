@@ -20,6 +20,7 @@ class Dataset:
     inputs: dict[str, Array]  # each [R, ...]
     actions: Array  # [R, heads] int64
     rewards: Array  # [R] float32
+    waits: Array  # [R] float32: steps of the game until the next decision
     terminated: Array  # [R] bool: nothing follows this step. A time-out is not terminal.
     live: Array  # [R] bool: the rows that open a transition
     probabilities: Array | None  # [R]: with which the logging policy took each action

@@ -52,6 +52,7 @@ def read_episodes(episodes: Sequence[Episode], interface: Interface) -> Dataset:
         inputs={name: np.zeros((rows, *shape), dtype) for name, (shape, dtype) in shapes.items()},
         actions=np.zeros((rows, len(interface.heads)), np.int64),
         rewards=np.zeros(rows, np.float32),
+        waits=np.ones(rows, np.float32),
         terminated=np.zeros(rows, bool),
         live=~np.isin(np.arange(rows), starts - 1),
         probabilities=np.ones(rows) if has_probabilities else None,
@@ -84,10 +85,14 @@ def _copy(episode: Episode, data: Dataset, start: int) -> None:
         offsets = np.cumsum([0, *(head.size for head in interface.heads[:-1])])
         np.put_along_axis(legal[:-1], data.actions[start:end] + offsets, True, 1)
     data.rewards[start:end] = episode["rewards"]
+    if interface.has_waits and episode.meta.settings:  # the episode's end cuts the last one short
+        steps = np.ceil(np.diff(episode["scene/game_loop"]) / episode.meta.settings["step_mul"])
+        data.waits[start:end] = np.clip(steps, 1, interface.waits_in(data.actions[start:end]))
     if interface.functions and "available" in data.inputs:
-        # The game treats a call that is not on offer as no_op, which is function 0 with no others.
+        # The game treats a call that is not on offer as no_op, which is function 0 and its wait.
         steps = np.arange(start, end)
-        data.actions[steps[~data.inputs["available"][steps, data.actions[steps, 0]]]] = 0
+        refused = steps[~data.inputs["available"][steps, data.actions[steps, 0]]]
+        data.actions[refused] *= interface.uses[0] & (np.arange(len(interface.heads)) > 0)
     # As in online training, an agent that sees the clock knows that nothing follows the deadline.
     is_deadline = bool(interface.inputs_of("clock")) and not episode.is_cut_short
     data.terminated[end - 1] = episode["terminated"][-1] or is_deadline

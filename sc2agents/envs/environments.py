@@ -4,11 +4,10 @@ import contextlib
 import dataclasses
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from sc2agents.envs.checks import Checked
@@ -17,7 +16,7 @@ from sc2agents.envs.seeding import Seeded, global_states, restore_globals, seed_
 from sc2agents.envs.wrappers import Batch, OnlyGame, Wrap, Wrapped, layers_of, scored
 from sc2agents.registry import import_module
 from sc2gym import spec
-from sc2gym.batch import Array, Settings
+from sc2gym.batch import Settings
 from sc2gym.errors import UsageError, check_choice, unknown
 
 EnvFunction = Callable[[], gym.Env[Any, Any]]
@@ -36,7 +35,7 @@ class EnvSource:
     wraps: tuple[tuple[str, Wrap], ...] = ()  # the user's wrappers, each after its name
     user_map: Any = None  # the map, if the user registered it: another process has not
     # Where NormalizeObservation starts, and whether it stays there. See normalisers.py.
-    moments: Array = dataclasses.field(default_factory=lambda: np.zeros(0), compare=False)
+    moments: Sequence[float] = ()
     is_frozen: bool = False
 
     @classmethod
@@ -79,13 +78,16 @@ class EnvSource:
     def with_options(self, **options: Any) -> "EnvSource":
         return dataclasses.replace(self, options=self.options | options)
 
+    def normalised_by(self, moments: Sequence[float], frozen: bool = False) -> "EnvSource":
+        return dataclasses.replace(self, moments=tuple(moments), is_frozen=frozen)
+
     def make(self, **options: Any) -> gym.Env[Any, Any]:
         source = self.with_options(**options)
         if self.wraps:
             envs = source.make_vec(1)
             return OnlyGame(envs, innermost(envs))
         env = source._one()
-        if len(self.moments):
+        if self.moments:
             Normalisers(env).start_from(self.moments, self.is_frozen, self.name)
         if not self.objects:
             return env
@@ -114,7 +116,7 @@ class EnvSource:
             if is_the_users:
                 envs = Seeded(envs, before)
             Normalisers(envs).allow_partial_resets()
-            if len(self.moments):
+            if self.moments:
                 Normalisers(envs).start_from(self.moments, self.is_frozen, self.name)
             if self.objects:
                 from sc2gym.objects import VectorObjects

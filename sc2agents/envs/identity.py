@@ -34,7 +34,7 @@ def traits_of(source: EnvSource) -> Traits:
     if isinstance(spec := source.maker, EnvSpec):
         facts = {"entry_point": spec.entry_point, "max_episode_steps": spec.max_episode_steps}
         return {k: _short(v) for k, v in _essential(facts | spec.kwargs)} | {"name": spec.id}
-    source = dataclasses.replace(source, wraps=(), objects=0, moments=np.zeros(0))  # the run's
+    source = dataclasses.replace(source, wraps=(), objects=0)  # those are options of the run
     first, second = _of_a_copy(source), _of_a_copy(source)
     # What differs between two copies is chance, or a clock.
     return {name: text for name, text in first.items() if second.get(name) == text}

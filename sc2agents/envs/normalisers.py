@@ -5,6 +5,7 @@ square. So the average of several games' vectors is that of all that they saw.
 """
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -39,7 +40,7 @@ class Normalisers:
         games = [np.concatenate([_moments(each) for each in layers]) for layers in self._of_games]
         return np.mean(games, axis=0)  # type: ignore[no-any-return]
 
-    def start_from(self, moments: Array, frozen: bool, name: str) -> None:
+    def start_from(self, moments: Sequence[float], frozen: bool, name: str) -> None:
         if len(moments) != len(self.moments()):
             raise UsageError(
                 f"This agent learned inside NormalizeObservation, and {name} is not wrapped in the "
@@ -47,7 +48,7 @@ class Normalisers:
             )
         for layers in self._of_games:
             ends = np.cumsum([1 + 2 * layer.obs_rms.mean.size for layer in layers])
-            for layer, own in zip(layers, np.split(moments, ends[:-1]), strict=True):
+            for layer, own in zip(layers, np.split(np.array(moments), ends[:-1]), strict=True):
                 running, layer.update_running_mean = layer.obs_rms, not frozen
                 mean, square = own[1:].reshape(2, *running.mean.shape).copy()
                 running.count, running.mean = float(own[0]), mean

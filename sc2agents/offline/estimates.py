@@ -22,6 +22,7 @@ from sc2agents.runners.dataset import DatasetRunner
 from sc2gym.batch import Array
 
 _MOST_UPDATES = 2000
+_BACKUPS = 400  # about how many steps back a reward should travel
 _DRAWS = 16  # of a stochastic policy's action, for the value of a state
 _FEWEST_EFFECTIVE = 10
 
@@ -72,8 +73,14 @@ class _FittedEvaluation(OfflineDQN[OfflineDQNOptions]):
 
     def __init__(self, agent: TrainedAgent, data: Dataset, rows: Array) -> None:
         network = copy.deepcopy(agent.network)
-        gamma = agent.config.learner.gamma
-        options = OfflineDQNOptions(gamma=gamma, n_step=1, target_rate=0.2, learning_rate=2e-3)
+        self.updates = min(agent.config.run.steps, _MOST_UPDATES)
+        options = OfflineDQNOptions(
+            gamma=agent.config.learner.gamma,
+            batch_size=agent.config.flat()["batch_size"],
+            n_step=1,
+            target_rate=min(_BACKUPS / self.updates, 0.5),
+            learning_rate=2e-3,
+        )
         if not agent._always_greedy:  # a policy's logits are no start for action values
             network = build_network(network.interface, agent.config.network).to(network.device)
             standardise(network, data.inputs, rows)
@@ -83,9 +90,9 @@ class _FittedEvaluation(OfflineDQN[OfflineDQNOptions]):
             self, data, rows, (1, options.batch_size), agent.config.run.seed
         )
 
-    def fit(self, updates: int) -> None:
-        for update in range(updates):
-            self.runner.advance(update / updates)
+    def fit(self) -> None:
+        for update in range(self.updates):
+            self.runner.advance(update / self.updates)
 
     def choose(self, inputs: Inputs) -> Tensor:
         return self._draw(_policy(self.agent, inputs))
@@ -109,24 +116,24 @@ def estimate(agent: TrainedAgent, data: Dataset, split: Split) -> Estimates:
     assert data.probabilities is not None
     config, rows = agent.config, data.rows_of(split.validation)
     gamma, lengths = config.learner.gamma, data.lengths[split.validation]
-    rewards = data.rewards[rows].astype(float)
-
-    judged = [
-        _probabilities(agent, batch) for batch in batches(data, rows, 1, agent.network.device)
-    ]
+    judged, timed = [], []
+    for batch in batches(data, rows, 1, agent.network.device):
+        judged.append(_probabilities(agent, batch))
+        timed.append(torch.cat(batch.discounted(gamma)))
+    rewards, gammas = torch.cat(timed, 1).double().cpu().numpy()
     ratios = torch.cat(judged).cpu().numpy() / data.probabilities[rows]
     doubly_robust = None
     if agent.network.body.scores_every_pixel:
         model = _FittedEvaluation(agent, data, data.rows_of(split.training))
-        model.fit(min(config.run.steps, _MOST_UPDATES))
+        model.fit()
         parts = [model.values(batch) for batch in batches(data, rows, 1, agent.network.device)]
         q, v = torch.cat(parts, 1).double().cpu().numpy()
-        doubly_robust = estimators.doubly_robust(ratios, rewards, q, v, lengths, gamma)
+        doubly_robust = estimators.doubly_robust(ratios, rewards, q, v, lengths, gammas)
     return Estimates(
-        estimators.weighted_importance_sampling(ratios, rewards, lengths, gamma),
+        estimators.weighted_importance_sampling(ratios, rewards, lengths, gammas),
         doubly_robust,
         estimators.effective_sample_size(estimators.episode_weights(ratios, lengths)),
         len(lengths),
-        float(estimators.discounted_returns(rewards, lengths, gamma).mean()),
+        float(estimators.discounted_returns(rewards, lengths, gammas).mean()),
         gamma,
     )

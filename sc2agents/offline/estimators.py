@@ -9,6 +9,8 @@ import numpy as np
 from sc2agents.datasets.dataset import steps_within
 from sc2gym.batch import Array
 
+Gamma = float | Array  # what the next step is worth: one number, or [S] where steps differ in time
+
 
 def episode_weights(ratios: Array, lengths: Array) -> Array:
     """[E], adding up to 1. All are 0 if the policy would have left every episode's path."""
@@ -21,20 +23,20 @@ def effective_sample_size(weights: Array) -> float:
     return float(1 / np.square(weights).sum()) if weights.any() else 0.0
 
 
-def discounted_returns(rewards: Array, lengths: Array, gamma: float) -> Array:
+def discounted_returns(rewards: Array, lengths: Array, gamma: Gamma) -> Array:
     """[E]"""
-    return np.add.reduceat(gamma ** steps_within(lengths) * rewards, lengths.cumsum() - lengths)
+    return np.add.reduceat(_discounts(gamma, lengths) * rewards, lengths.cumsum() - lengths)
 
 
 def weighted_importance_sampling(
-    ratios: Array, rewards: Array, lengths: Array, gamma: float
+    ratios: Array, rewards: Array, lengths: Array, gamma: Gamma
 ) -> float | None:
     weights = episode_weights(ratios, lengths)
     return float(weights @ discounted_returns(rewards, lengths, gamma)) if weights.any() else None
 
 
 def doubly_robust(
-    ratios: Array, rewards: Array, q: Array, v: Array, lengths: Array, gamma: float
+    ratios: Array, rewards: Array, q: Array, v: Array, lengths: Array, gamma: Gamma
 ) -> float:
     """The weighted form (Thomas and Brunskill 2016), given a model's Q(s, a) and V(s) for pi.
 
@@ -48,7 +50,13 @@ def doubly_robust(
     np.logaddexp.at(ended, lengths, log_weights[lengths.cumsum() - 1])
     weights = _shares(log_weights, np.logaddexp(running, np.logaddexp.accumulate(ended))[t])
     earlier = np.where(t == 0, 1 / len(lengths), np.roll(weights, 1))
-    return float(gamma**t @ (weights * (rewards - q) + earlier * v))
+    return float(_discounts(gamma, lengths) @ (weights * (rewards - q) + earlier * v))
+
+
+def _discounts(gamma: Gamma, lengths: Array) -> Array:
+    """[S]: what each step is worth at its episode's start."""
+    before = np.where(steps_within(lengths) == 0, 1.0, np.roll(gamma, 1))
+    return np.exp(_log_products(before, lengths))  # type: ignore[no-any-return]
 
 
 def _log_products(ratios: Array, lengths: Array) -> Array:

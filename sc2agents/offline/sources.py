@@ -12,6 +12,7 @@ from sc2agents.datasets.dataset import Dataset
 from sc2agents.datasets.episodes import Episode
 from sc2agents.envs.environments import EnvFunction, time_limit
 from sc2agents.envs.interface import Interface
+from sc2agents.networks import reads
 from sc2agents.runs.config import Config
 from sc2agents.runs.groups import GameOptions, InterfaceOptions
 from sc2gym.errors import UsageError
@@ -19,6 +20,8 @@ from sc2gym.games import SC2_OPTIONS
 from sc2gym.spec import MINIGAMES
 
 _UNKNOWN_ENV = "<a CSV log>"
+# A table's network is so small that a batch four times as large takes hardly longer.
+_LARGE_BATCHES = {"batch_size": 512, "target_rate": 0.16, "learning_rate": 3e-3}
 
 
 class Source(NamedTuple):
@@ -36,7 +39,10 @@ def open_source(path: Path, given: Mapping[str, Any], function: EnvFunction | No
 
 
 def _tabulated(path: Path, given: Mapping[str, Any], function: EnvFunction | None) -> Source:
-    config = Config.of({"env": _UNKNOWN_ENV, **given})
+    defaults: dict[str, Any] = {"env": _UNKNOWN_ENV}
+    if "batch_size" not in given:
+        defaults |= {k: v for k, v in _LARGE_BATCHES.items() if k in Config.of(given).flat()}
+    config = Config.of(defaults | dict(given))
     options = config.learner
     assert isinstance(options, LoggedOptions)
     num_actions, wanted, limit = options.num_actions, None, None
@@ -68,24 +74,24 @@ def _recorded(
         fixed = options.get("fixed_arguments")
         if any(episode.meta.config.get("fixed_arguments") != fixed for episode in episodes):
             options["fixed_arguments"] = ()
-        options["hidden_inputs"] = _unread_inputs(episodes[0], Config.of(given))
+        options |= _inputs_to_read(episodes[0], Config.of(given))
     config = Config.of(options | dict(given))
     data = recordings.read_episodes(episodes, _probe(config, function)[0])
     return Source(config, data, meta.backend)
 
 
-def _unread_inputs(episode: Episode, config: Config) -> list[str]:
-    """A network reads either the layers or the unit list. The list is by far the faster."""
+def _inputs_to_read(episode: Episode, config: Config) -> dict[str, Any]:
+    """A network reads either the layers, or a list of units or objects, which is far faster."""
     shown = {part.path[0] for part in episode.meta.observations.values() if part.path}
-    layers: list[str] = [name for name in ("screen", "minimap") if name in shown]
+    layers = [name for name in ("screen", "minimap") if name in shown]
     if "units" not in shown or not layers:
-        return []
-    by_default = config.network.network == "auto" and not config.method.learner.learns_action_values
-    return (
-        layers
-        if by_default or config.network.network in ("objects", "units", "relations")
-        else ["units"]
-    )
+        return {"hidden_inputs": []}
+    network = config.network.network
+    by_default = network == "auto" and config.method.learner.learns_action_values
+    reads_layers = by_default or reads(network) == "pictures"
+    if episode.meta.config.get("objects"):  # which take the place of the layers
+        return {"hidden_inputs": []} | ({"objects": 0} if reads_layers else {})
+    return {"hidden_inputs": ["units"] if reads_layers else layers}
 
 
 def _probe(config: Config, function: EnvFunction | None) -> tuple[Interface, int | None]:

@@ -61,7 +61,7 @@ def record(
     first = check_integer("An episode's number", first, 0, MAX_EPISODES - 1)
     paths = {number: episode_path(out, seed, number) for number in range(first, first + episodes)}
     player = prepared(agent, env, backend, seed)
-    with contextlib.closing(player.source().make_vec(1)) as envs:
+    with contextlib.closing(player.source().make_vec(1, seed)) as envs:
         player.check_fits(envs)
         with writing(paths[first]):
             taken = next((path for path in paths.values() if path.exists()), None)

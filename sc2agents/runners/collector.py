@@ -11,6 +11,7 @@ from torch import Tensor
 from sc2agents.envs.environments import EnvSource, episode_loops, game_settings
 from sc2agents.envs.interface import Interface
 from sc2agents.envs.masks import after_reset
+from sc2agents.envs.normalisers import Normalisers
 from sc2agents.envs.wrappers import OWN_REWARD
 from sc2agents.networks.network import Network
 from sc2agents.rollout import Inputs, Rollout, send_together
@@ -80,13 +81,15 @@ class Plan:
         return dataclasses.replace(self, seed=int(seeds.generate_state(1)[0]) // 2)
 
     def empty_rollout(self) -> Rollout:
-        return Rollout.empty(self.interface, self.unroll, self.games, self.state_size)
+        sizes = self.unroll, self.games, self.state_size, len(self.source.moments)
+        return Rollout.empty(self.interface, *sizes)
 
 
 class Collector:
     def __init__(self, plan: Plan, on_step: Callable[[], None] = lambda: None) -> None:
         self.interface, self.on_step = plan.interface, on_step
-        self.envs = plan.source.make_vec(plan.games)
+        self.envs = plan.source.make_vec(plan.games, plan.seed)
+        self.normalisers = Normalisers(self.envs)
         try:
             self.observations, info = self.envs.reset(seed=plan.seed)
             self.mask = self.interface.mask_beside(self.envs, info)
@@ -132,6 +135,8 @@ class Collector:
             self.on_step()
         self._write_observations(arrays, -1)
         rollout.state[1] = self.state
+        if rollout.moments.numel():
+            arrays.moments[:] = self.normalisers.moments()
         return rollout
 
     def _write_observations(self, arrays: Any, t: int) -> None:

@@ -24,13 +24,14 @@ def stretches(data: Dataset, rows: Array, steps: int) -> Rollout:
         log_probs=zeros,
         values=zeros,
         rewards=torch.from_numpy(data.rewards[taken]),
-        waits=zeros + 1,
+        waits=torch.from_numpy(data.waits[taken]),
         terminated=torch.from_numpy(data.terminated[taken]),
         live=torch.from_numpy(data.live[taken]),
         scores=zeros + torch.nan,
         shaped_returns=zeros + torch.nan,
         faults=zeros.bool(),
         version=zeros[:1].long(),
+        moments=torch.zeros(1, len(rows), 0, dtype=torch.float64),
     )
 
 

@@ -24,6 +24,7 @@ class Report:
     statistics: dict[str, SupportsFloat]  # a GPU's stay there until a row of the log is written
     shaped_returns: list[float] = dataclasses.field(default_factory=list)
     game_steps: int = 0  # that passed in the games: more than `steps`, if the agent waits
+    moments: list[list[float]] = dataclasses.field(default_factory=list)  # one for each learner
 
     @classmethod
     def of(cls, rollout: Rollout, statistics: Statistics) -> "Report":
@@ -34,6 +35,7 @@ class Report:
             scores=scores[~np.isnan(scores)].tolist(),
             faults=int(np.count_nonzero(rollout.faults.numpy())),
             statistics={name: _number(name, value) for name, value in statistics.items()},
+            moments=rollout.moments.mean(1).tolist() if rollout.moments.numel() else [],
             game_steps=int(rollout.waits.numpy()[rollout.live.numpy()].sum()),
             shaped_returns=shaped[~np.isnan(shaped)].tolist(),
         )

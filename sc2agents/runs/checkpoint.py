@@ -40,6 +40,7 @@ class Checkpoint:
     backend: str  # what it was trained on
     metrics_bytes: int = 0  # the length of the metrics file when this was written
     support: dict[str, Tensor] = dataclasses.field(default_factory=dict)  # of an offline agent
+    moments: list[float] = dataclasses.field(default_factory=list)  # see envs/normalisers.py
 
     def network(self) -> Network:
         with torch.random.fork_rng(devices=[]):  # loading should not disturb the caller's seed
@@ -78,6 +79,7 @@ class Checkpoint:
             and np.dtype(interface.action_dtype).kind in "iu"
             and all(0 <= size < 2**31 for size in sizes)
             and all(0 <= count < 2**62 for count in counts)
+            and np.isfinite(self.moments).all()
             and all(tensor.isfinite().all() for tensor in self.weights.values())
             and all(isinstance(tensor, Tensor) for tensor in self.support.values())
         ):
@@ -99,6 +101,8 @@ class Checkpoint:
             "metrics_bytes": self.metrics_bytes,
             "support": on_cpu(self.support),
         }
+        if self.moments:
+            contents["moments"] = self.moments
         buffer = io.BytesIO()
         torch.save(contents, buffer)
         write_atomically(path, buffer.getvalue())
@@ -126,6 +130,7 @@ class Checkpoint:
                 int(contents["metrics_bytes"]),
                 dict(contents["support"]),
             )
+            checkpoint.moments = [float(value) for value in contents.get("moments", ())]
             checkpoint._check_values()
             return checkpoint
         except UsageError:

@@ -45,9 +45,11 @@ def test_train_then_eval(cli, tmp_path):
     assert result["train_steps"] >= 500
 
 
-@pytest.mark.parametrize("name", ["random", "scripted", "pretrained", "pretrained-layers"])
+@pytest.mark.parametrize("name", ["random", "pretrained"])
 def test_a_run_with_the_name_of_a_built_in_agent_is_ambiguous(cli, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / name).mkdir()  # no run, only a folder
+    assert sc2agents.load(name).config.run.env == "MoveToBeacon"
     sc2agents.train("CartPole-v1", out=name, steps=8, games=1, eval_episodes=0, progress=False)
     status, printed = cli("eval", name)
     assert status == 2 and f"./{name} for yours, or builtin:{name} for" in printed

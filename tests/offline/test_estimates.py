@@ -20,6 +20,8 @@ def test_estimates_worked_by_hand():
     assert estimators.weighted_importance_sampling(ratios, rewards, lengths, 0.5) == pytest.approx(
         3
     )
+    waiting = np.array([0.25, 0.5, 0.5])  # the first step lasts twice as long
+    assert estimators.discounted_returns(rewards, lengths, waiting) == pytest.approx([1.5, 6])
     # Step 0 has weights 2/3 and 1/3. At step 1, the ended episode keeps its 1 beside a 3.
     q, v = np.array([1, 1, 3.0]), np.array([2, 3, 4.0])
     by_hand = (2 + 4) / 2 + 1 / 3 * (6 - 3) + 0.5 * (3 / 4 * (2 - 1) + 2 / 3 * 3)

@@ -9,10 +9,14 @@ from logs import write_log
 import sc2agents
 from sc2agents import UsageError
 from sc2agents.datasets.csv_log import read_csv
+from sc2agents.datasets.episodes import Episode
 from sc2agents.errors import Interrupted
+from sc2agents.offline.sources import open_source
 from sc2agents.offline.validation import Split, ValidatingRunner
+from sc2agents.runners.dataset import stretches
 from sc2agents.runs.folder import RunFolder
 from sc2agents.runs.metrics import read_metrics
+from sc2gym.spec import WAITS
 
 ABSENT = (0, 7, 8, 23)
 
@@ -161,6 +165,24 @@ def test_cloning_recorded_episodes(tmp_path):
     options = {"steps": 8, "games": 1, "eval_episodes": 0, "progress": False}
     more = sc2agents.train(init=tmp_path / "bc", out=tmp_path / "more", **options)
     assert (more.config.run.teacher, more.config.run.teacher_steps) == ("scripted", 0)
+
+
+def test_recorded_waits_are_learned_and_discounted_by_game_time(tmp_path):
+    options = {"steps": 8, "games": 1, "eval_episodes": 0, "progress": False}
+    player = sc2agents.train("MoveToBeacon", out=tmp_path / "run", **options)
+    paths = sc2agents.record(player, episodes := tmp_path / "episodes", 3)
+    data = open_source(episodes, {"algo": "bc", "data": "x"}, None).data
+    assert data.waits[data.live].sum() == 3 * 240 > data.lengths.sum()
+    chosen = np.concatenate([Episode(path)["actions"][:, -1] for path in paths])
+    assert data.actions[data.live, -1].tolist() == chosen.tolist()
+    rollout = stretches(data, np.arange(8), 1)
+    assert rollout.discounts(0.5)[0].tolist() == (0.5 ** np.take(WAITS, chosen[:8])).tolist()
+    for algo, network in (("bc", "objects"), ("bcq", "compact")):
+        options = {"steps": 1, "batch_size": 2, "validation_share": 0.4}
+        agent = offline(episodes, algo, tmp_path / algo, **options)
+        assert agent.config.network.network == network
+        with agent.make_env() as env:
+            assert len(agent.act(env.reset(seed=0)[0])) == 18
 
 
 def test_recorded_probabilities_give_estimates_and_mixed_folders_are_refused(tmp_path):

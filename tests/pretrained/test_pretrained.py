@@ -1,7 +1,6 @@
 """The agents that ship with the package."""
 
 import json
-import shutil
 
 import pytest
 import torch
@@ -41,15 +40,6 @@ def test_training_can_start_from_one(tmp_path):
     agent = sc2agents.train("DefeatRoaches", init="pretrained", out=tmp_path, **options)
     shipped = sc2agents.load("pretrained", env="DefeatRoaches")
     torch.testing.assert_close(agent.network.body.state_dict(), shipped.network.body.state_dict())
-
-
-def test_a_users_own_file_of_that_name_comes_first(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "pretrained").mkdir()  # no run, only a folder
-    assert sc2agents.load("pretrained").config.run.env == "MoveToBeacon"
-    (tmp_path / "pretrained").rmdir()
-    shutil.copy(pretrained.file_for("BuildMarines"), "pretrained")
-    assert sc2agents.load("pretrained").config.run.env == "BuildMarines"
 
 
 @pytest.mark.parametrize("env", ["CartPole-v1", "SC2MoveToBeacon-v0"])

@@ -36,7 +36,8 @@ def test_the_deadline_is_terminal_only_for_an_agent_that_sees_the_clock():
         assert rollout.terminated.sum() == clock
 
 
-def test_a_broken_game_is_counted_but_neither_scored_nor_terminal():
+def test_a_broken_game_is_counted_but_neither_scored_nor_terminal(monkeypatch):
+    monkeypatch.setattr("sc2agents.envs.checks.SC2Env", Breaks)
     rollout = collect(trainer(Breaks, games=1, unroll=12))
     assert rollout.faults.sum() == 1
     assert not (rollout.faults & (rollout.live | rollout.terminated)).any()

@@ -84,13 +84,13 @@ def _inputs_to_read(episode: Episode, config: Config) -> dict[str, Any]:
     """A network reads either the layers, or a list of units or objects, which is far faster."""
     shown = {part.path[0] for part in episode.meta.observations.values() if part.path}
     layers = [name for name in ("screen", "minimap") if name in shown]
-    if "units" not in shown or not layers:
-        return {"hidden_inputs": []}
     network = config.network.network
     by_default = network == "auto" and config.method.learner.learns_action_values
     reads_layers = by_default or reads(network) == "pictures"
     if episode.meta.config.get("objects"):  # which take the place of the layers
         return {"hidden_inputs": []} | ({"objects": 0} if reads_layers else {})
+    if "units" not in shown or not layers:
+        return {"hidden_inputs": []}
     return {"hidden_inputs": ["units"] if reads_layers else layers}
 
 

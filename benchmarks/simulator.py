@@ -1,12 +1,13 @@
 """The simulator's speed, how it scales, and the random policy's scores, as Markdown tables.
 
-    python benchmarks/simulator.py [speed] [scaling] [threads] [random] [compile] [--maps NAME...]
+    python benchmarks/simulator.py [speed scaling clicks threads random compile] [--maps NAME...]
 
 Times are the CPU time of one core, through the vector environment, with four layers at 32 px.
 `threads` alone goes by the wall clock, so it needs idle cores.
 """
 
 import argparse
+import itertools
 import os
 import subprocess
 import sys
@@ -19,6 +20,9 @@ import gymnasium as gym
 import numpy as np
 
 from sc2gym import scripted, spec
+from sc2gym.adapters import function_call
+from sc2gym.batch import Observations, Outcomes, Settings
+from sc2gym.sim import SimBatch
 
 SIZE = 32
 STEP_MUL = 8
@@ -26,6 +30,7 @@ DISTINCT_GAMES = 16  # their play is recorded once, and copied to fill a batch o
 SCALING_STEPS = 120
 YARDSTICK_STEPS = 50_000
 THREADED_GAMES, THREADED_STEPS = 1024, 600
+CLICK_SIZE, CLICK_GAMES, CLICK_STEPS = 48, 8, 50
 
 Policy = Callable[[dict[str, Any]], Any]
 
@@ -118,6 +123,41 @@ def scaling(maps: list[str], games: int) -> None:
         print(f"| {map_name} | {rates} | {10 * few / many:.1f} x |", flush=True)
 
 
+def click_costs(map_name: str, stride: int) -> dict[tuple[str, int, int], float]:
+    """By (function, x, y): the seconds of a step, after all the units were sent to that pixel."""
+    settings = Settings(map_name, CLICK_SIZE, CLICK_SIZE)
+    batch, every = SimBatch(settings, CLICK_GAMES), np.ones(CLICK_GAMES, bool)
+    seen, outcomes = Observations.allocate(settings, CLICK_GAMES), Outcomes.allocate(CLICK_GAMES)
+
+    def calls(function: str, **arguments: Any) -> Any:
+        return np.tile(function_call(settings, function, **arguments), (CLICK_GAMES, 1))
+
+    def cost(function: str, x: int, y: int) -> float:
+        batch.reset(every, np.arange(CLICK_GAMES), seen)
+        batch.step(every, calls("select_rect", screen2=(CLICK_SIZE - 1,) * 2), seen, outcomes)
+        actions = [calls(function, screen=(x, y))] + [calls("no_op")] * (CLICK_STEPS - 1)
+        start = time.process_time()
+        for action in actions:
+            batch.step(every, action, seen, outcomes)
+        return (time.process_time() - start) / (CLICK_GAMES * CLICK_STEPS)
+
+    functions = ("Move_screen", "Patrol_screen", "Attack_screen")
+    if map_name == "BuildMarines":  # its SCVs obey no other
+        functions = ("Smart_screen",)
+    pixels = range(0, CLICK_SIZE, stride)
+    cost(functions[0], 0, 0)  # which loads the compiled code
+    return {click: cost(*click) for click in itertools.product(functions, pixels, pixels)}
+
+
+def clicks(maps: list[str], stride: int) -> None:
+    table("Median click, µs a step", "Dearest", "x median", "Which")
+    for map_name in maps:
+        costs = click_costs(map_name, stride)
+        dearest, median = max(costs, key=costs.__getitem__), np.median(list(costs.values()))
+        cells = f"{1e6 * median:.1f} | {1e6 * costs[dearest]:.1f} | {costs[dearest] / median:.1f}"
+        print(f"| {map_name} | {cells} | {dearest} |", flush=True)
+
+
 def threads(counts: tuple[int, ...] = (1, 2)) -> None:
     """The batches take turns, step by step, so that they meet the same noise."""
     original = np.arange(THREADED_GAMES) % DISTINCT_GAMES
@@ -173,14 +213,16 @@ def compile_time() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", help="speed, scaling, threads, random, compile")
+    parser.add_argument("parts", nargs="*", help="speed, scaling, clicks, threads, random, compile")
     parser.add_argument("--maps", nargs="+", choices=spec.MINIGAMES, default=list(spec.MINIGAMES))
     parser.add_argument("--games", type=int, default=256)
     parser.add_argument("--episodes", type=int, default=1000, help="of the random policy")
+    parser.add_argument("--stride", type=int, default=2, help="between the pixels clicked")
     arguments = parser.parse_args()
     parts = {
         "speed": lambda: speed(arguments.maps, arguments.games),
         "scaling": lambda: scaling(arguments.maps, arguments.games),
+        "clicks": lambda: clicks(arguments.maps, arguments.stride),
         "threads": threads,
         "random": lambda: random_scores(arguments.maps, arguments.episodes),
         "compile": compile_time,

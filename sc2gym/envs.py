@@ -61,7 +61,7 @@ class _GameAccess:
 
     @property
     def game_version(self) -> str | None:
-        """What the game calls itself, such as "4.10.0.75689". None on the simulator."""
+        """What the game calls itself, such as "4.10.0.75689", or the simulator its rules."""
         return getattr(self._games.batch, "game_version", None)
 
     def action(self, function: str, *, wait: int = 1, **arguments: Any) -> Array:

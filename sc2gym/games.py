@@ -17,6 +17,7 @@ from sc2gym.spec import Column, UnitColumn
 
 BACKENDS = ("sim", "sc2")
 _SETTINGS = tuple(field.name for field in dataclasses.fields(Settings))
+SIM_OPTIONS = ("rules", "vary_rules", "spawn")
 SC2_OPTIONS = ("replay_dir", "timeout", "launch_timeout")
 # The arrays being written, those last handed out, and the four that bound a batched Box.
 _OBSERVATION_COPIES = 6
@@ -85,7 +86,10 @@ class Games:
         check_choice("backend", backend, BACKENDS)
         known = (*_SETTINGS, "backend", "layout", "render_mode", "max_episode_steps")
         known += ("flat_order",) if move_only == "pixel" else ()
-        known += SC2_OPTIONS if backend == "sc2" else ("threads",)
+        known += SC2_OPTIONS if backend == "sc2" else ("threads", *SIM_OPTIONS)
+        for name in SIM_OPTIONS if backend == "sc2" else ():
+            if options.pop(name, None):
+                raise UsageError(f"{name} changes the simulator, and cannot change the real game.")
         for name in options:
             if name not in known:
                 raise unknown(f"option of this id on the {backend} backend", name, known)

@@ -10,6 +10,7 @@ from sc2gym.errors import unknown
 LOOPS_PER_SECOND = 16
 MAP_SIZE = 64  # world units a side, for every minigame
 CAMERA_WIDTH = 24  # world units across the screen
+RULES_VERSION = 2  # of the simulator. Raise it with any change to the rules that moves scores.
 
 
 class Layer(NamedTuple):
@@ -140,6 +141,7 @@ UNIT_TYPES = {
     "Barracks": 21,
     "Refinery": 20,
 }
+# `sim.register_unit` adds to this. It leaves UNIT_TYPES alone, since networks are laid out by that.
 UNIT_NAMES = {type_id: name for name, type_id in UNIT_TYPES.items()}
 
 

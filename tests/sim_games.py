@@ -15,9 +15,11 @@ Column = spec.UnitColumn
 class Arena(RemoteGame):
     """One game, a loop in. The units of a custom spawn have the tags 1, 2, 3..."""
 
-    def __init__(self, *spawn, map_name="MoveToBeacon", seed=0, minerals=None, **options):
+    def __init__(
+        self, *spawn, map_name="MoveToBeacon", seed=0, minerals=None, rules=None, **options
+    ):
         self.settings = Settings(map_name, **{"screen_size": SIZE} | options)
-        super().__init__(self.settings)
+        super().__init__(self.settings, rules=rules)
         self.reset(seed, spawn or None)
         if minerals is not None:
             self._state["minerals"] = minerals

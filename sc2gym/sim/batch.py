@@ -21,11 +21,13 @@ from sc2gym.batch import (
 from sc2gym.errors import UsageError, check_integer
 from sc2gym.sim import abilities, interface, kernels, kinds, layers, mechanics, readout, refusals
 from sc2gym.sim.maps import map_named
+from sc2gym.sim.rulebook import Rules, rulebooks
 from sc2gym.sim.spawns import check_spawn
 from sc2gym.sim.state import GAME, UNIT, WORKSPACE
 
 MAX_THREADS = 1024
 _NO_PLACEMENTS = np.zeros(0, kernels.PLACEMENT.dtype)
+_FOR_RULES, _FOR_SPAWN = 2, 3  # set these draws apart from others that come of the same seed
 _ONE_GAME = np.ones(1, bool)
 # Numba's types build a new dtype at every use.
 _ACTION, _PLAYER, _ROW = interface.ACTION.dtype, readout.PLAYER.dtype, readout.ROW.dtype
@@ -69,12 +71,27 @@ class SimBatch:
     label = "sim"
 
     def __init__(
-        self, settings: Settings, num_games: int, threads: int = 1, *, cheating_layers: bool = False
+        self,
+        settings: Settings,
+        num_games: int,
+        threads: int = 1,
+        *,
+        cheating_layers: bool = False,
+        rules: Rules | list[Rules] | None = None,
+        vary_rules: bool = False,
+        spawn: Callable[[np.random.Generator], Spawn] | None = None,
     ) -> None:
         self.settings = settings
         self.map = map_named(settings.map_name)
         num_games = check_integer("num_games", num_games, 1, MAX_GAMES)
         threads = min(check_integer("threads", threads, 1, MAX_THREADS), num_games)
+        if not isinstance(vary_rules, bool):
+            raise UsageError(f"vary_rules must be True or False, not {vary_rules!r:.60}.")
+        if not (spawn is None or callable(spawn)):
+            raise UsageError("spawn must be a function, such as lambda rng: [('Marine', 30, 28)].")
+        self._books, self._varies, self._spawn = rulebooks(rules, num_games), vary_rules, spawn
+        usual = {book: book.mechanics() for book in set(self._books)}
+        self._mechanics = np.array([usual[book] for book in self._books], mechanics.RECORD.dtype)
         self.games = np.zeros(num_games, GAME.dtype)
         self.tables = np.zeros((num_games, self.map.capacity), UNIT.dtype)  # [game, slot]
         edges = [num_games * thread // threads for thread in range(threads + 1)]
@@ -94,23 +111,43 @@ class SimBatch:
         """The memory that a game's state takes, not counting its observations."""
         return GAME.size + map_named(settings.map_name).capacity * UNIT.size
 
+    @property
+    def game_version(self) -> str:
+        """The rules that its scores rest on, such as "rules 2, Roach.hp=300"."""
+        changes = {", ".join(book.describe()) for book in set(self._books)}
+        parts = [f"rules {spec.RULES_VERSION}", changes.pop() if len(changes) == 1 else "by game"]
+        parts += ["varied"] * self._varies + ["a custom spawn"] * (self._spawn is not None)
+        return ", ".join(filter(None, parts))
+
     def reset(
         self, mask: Array, seeds: Array, out: Observations, spawn: Spawn | None = None
     ) -> None:
         self._check(mask, out=out)
-        placements = _NO_PLACEMENTS if spawn is None else check_spawn(spawn, self.map)
-        self._make_room(self.map.capacity + len(placements))
         picked = np.flatnonzero(mask)
+        is_unseeded = seeds[picked] < 0
         streams = self.games["random_state"][picked]
+        streams = np.where(is_unseeded, streams, seeds[picked].astype(np.uint64))
+        # The spawns come first, so that a refusal changes nothing.
+        common = _NO_PLACEMENTS if spawn is None else check_spawn(spawn, self.map, self._books[0])
+        by_game = {}
+        if self._spawn and spawn is None:
+            by_game = dict(zip(picked.tolist(), map(self._spawned, streams.tolist()), strict=True))
+        self._make_room(self.map.capacity + max(map(len, [common, *by_game.values()])))
         self.games[picked] = self._blank
-        seeds = seeds[picked]
-        self.games["random_state"][picked] = np.where(seeds < 0, streams, seeds.astype(np.uint64))
-        self.games["restarted"][picked] = seeds < 0
+        self.games["random_state"][picked], self.games["restarted"][picked] = streams, is_unseeded
+        self.games["rules"][picked] = self._mechanics[picked]
+        if self._varies:
+            for game, stream in zip(picked.tolist(), streams.tolist(), strict=True):
+                generator = np.random.default_rng([stream, _FOR_RULES])
+                self.games["rules"][game] = self._books[game].mechanics(generator)
         self._link_memory()
-        start = kernels.MAP_SPAWN if spawn is None else kernels.CUSTOM_SPAWN
 
         def reset_share(share: _Share) -> None:
-            self._advance(share, mask, 0, start, placements)
+            if not by_game:
+                self._advance(share.rows, mask, 0, common)
+            for game, placements in by_game.items():
+                if share.rows.start <= game < share.rows.stop:
+                    self._advance(slice(game, game + 1), mask, 0, placements)
             self._observe(share, mask, out)
 
         self._on_threads(reset_share, mask)
@@ -123,7 +160,7 @@ class SimBatch:
             rows = share.rows
             games, picked = self.games[rows], mask[rows]
             kernels.act.run(games, picked, calls[rows], outcomes.rejection[rows])
-            self._advance(share, mask, loops)
+            self._advance(rows, mask, loops[rows])
             kernels.settle.run(games, picked, *(field[rows] for field in outcomes[:4]))
             self._observe(share, mask, out)
 
@@ -139,7 +176,7 @@ class SimBatch:
     def advance(self, mask: Array, loops: int) -> None:
         """Run game loops. A game that has ended stands still."""
         self._check(mask)
-        self._on_threads(lambda share: self._advance(share, mask, loops), mask)
+        self._on_threads(lambda share: self._advance(share.rows, mask, loops), mask)
 
     def observe(self, mask: Array, out: Observations) -> None:
         self._check(mask, out=out)
@@ -177,11 +214,17 @@ class SimBatch:
         self.map = map_named(self.settings.map_name)
         self._link()
 
+    def _spawned(self, stream: int) -> Array:
+        """The first units that the user's function gives a game with this random stream."""
+        assert self._spawn
+        spawn = self._spawn(np.random.default_rng([stream, _FOR_SPAWN]))
+        return check_spawn(spawn, self.map, self._books[0])
+
     def _blank_game(self) -> Array:
         game, game_map = np.zeros((), GAME.dtype), self.map
         game["time_limit"], game["minerals"] = game_map.loops, game_map.minerals
         game["playable"], game["revealable"] = tuple(game_map.playable), tuple(game_map.revealable)
-        game["rules"] = mechanics.USUAL
+        game["workspace_size"], game["stats_size"] = 1, kinds.MOST
         game["fog"], game["camera_locked"] = game_map.fog, game_map.camera_locked
         game["camera_x"], game["camera_y"] = game_map.camera
         game["screen_size"] = self.settings.screen_size
@@ -194,12 +237,14 @@ class SimBatch:
     def _link(self) -> None:
         """Tell the games where things are in this process's memory."""
         self.games["script"] = self._blank["script"] = self.map.script.address
+        self._stats = np.array([book.kinds.ctypes.data for book in self._books])
+        self.games["workspace_size"], self.games["stats_size"] = 1, kinds.MOST
         self._link_memory()
 
     def _link_memory(self) -> None:
         rows = np.arange(len(self.games)) * self.tables.strides[0]
         self.games["table"] = self.tables.ctypes.data + rows
-        self.games["capacity"], self.games["workspace_size"] = self.tables.shape[1], 1
+        self.games["capacity"], self.games["stats"] = self.tables.shape[1], self._stats
         for share in self._shares:
             self.games["workspace"][share.rows] = share.workspace.ctypes.data
 
@@ -232,16 +277,16 @@ class SimBatch:
             future.result()
 
     def _advance(
-        self,
-        share: _Share,
-        mask: Array,
-        loops: int | Array,
-        start: int = kernels.GO_ON,
-        placements: Array = _NO_PLACEMENTS,
+        self, rows: slice, mask: Array, loops: int | Array, placements: Array | None = None
     ) -> None:
-        rows = share.rows
-        each = np.full(len(mask), loops, np.int64)
-        if not kernels.advance.run(self.games[rows], mask[rows], start, placements, each[rows]):
+        """With `placements`, start the games first. If they are empty, the map spawns its own."""
+        start = kernels.GO_ON
+        if placements is not None:
+            start = kernels.CUSTOM_SPAWN if len(placements) else kernels.MAP_SPAWN
+        games = self.games[rows]
+        each = np.full(len(games), loops, np.int64)
+        given = _NO_PLACEMENTS if placements is None else placements
+        if not kernels.advance.run(games, mask[rows], start, given, each):
             raise UsageError(
                 f"{self.map.name} needs room for more than {self.tables.shape[1]} units, so the"
                 " episode cannot go on. Start with fewer units, or raise the map's capacity."

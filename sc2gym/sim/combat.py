@@ -10,10 +10,10 @@ from sc2gym.sim.state import (
     SCAN_LOOPS,
     Game,
     Unit,
-    data_of,
     distance,
     is_alive,
     length,
+    stats_of,
     uniform,
     unit_at,
     units,
@@ -27,12 +27,13 @@ MELEE_RANGE = 0.6  # nearer than this, a Roach uses its claws
 HELP_RADIUS = 4.0  # edge to edge
 HELP_PERIOD = 32
 LEASH = 21.0
+SHIELD_DELAY, SHIELD_RECHARGE = 160, 0.125  # Protoss: 10 game seconds, then 2 points a second
 
 
 @rule
 def gap_between(unit: Unit, other: Unit) -> float:
     """Edge to edge, as ranges are measured."""
-    if not other.mobile and data_of(other.kind).width:
+    if not other.mobile and other.shape.half_width:
         return terrain.gap(other.shape, unit.x, unit.y) - terrain.CLEARANCE
     return distance(unit, other) - unit.radius - other.radius
 
@@ -84,7 +85,7 @@ def _turn_on(game: Game, unit: Unit, slot: int) -> None:
 @rule
 def acquire(game: Game, unit: Unit, may_chase: bool) -> bool:
     """Keep a target that is in range, or else scan for one. Returns whether there is a target."""
-    data = data_of(unit.kind)
+    data = stats_of(game, unit)
     if unit.target != NOBODY:
         target = unit_at(game, unit.target)
         is_foe = can_see(unit, target) and target.owner != unit.owner
@@ -98,7 +99,7 @@ def acquire(game: Game, unit: Unit, may_chase: bool) -> bool:
         return False
     if (unit.bereft or is_scanning(game, unit)) and game.tally.forces[foe_of(unit)]:
         scan = data.scan_range + game.rules.scan_margin - unit.radius
-        nearest = _nearest_foe(game, unit, scan if may_chase else data.range)
+        nearest = _nearest_foe(game, unit, max(scan, data.range) if may_chase else data.range)
         if nearest != NOBODY and nearest != unit.target:
             _turn_on(game, unit, nearest)
     unit.bereft = False
@@ -117,11 +118,15 @@ def _provoke(game: Game, unit: Unit, attacker: Unit) -> None:
 
 @rule
 def _hurt(game: Game, victim: Unit, attacker: Unit) -> None:
-    weapon, data = data_of(attacker.kind), data_of(victim.kind)
-    damage = weapon.damage_to_light if data.light else weapon.damage
+    weapon, data = stats_of(game, attacker), stats_of(game, victim)
+    damage = weapon.damage + weapon.bonus_to_light * data.light
     if data.width:
-        damage = weapon.damage_to_structures
-    victim.hp -= max(damage - data.armor, MIN_DAMAGE)
+        damage += weapon.bonus_to_structures
+    absorbed = min(victim.shields, damage)
+    victim.shields -= absorbed
+    if damage > absorbed:
+        victim.hp -= max(damage - absorbed - data.armor, MIN_DAMAGE)
+    victim.hurt_at, victim.resting = game.loop, False
     if attacker.alive and attacker.owner != victim.owner:
         _provoke(game, victim, attacker)
         if game.loop >= victim.quiet_until:
@@ -136,7 +141,7 @@ def _hurt(game: Game, victim: Unit, attacker: Unit) -> None:
 @rule
 def explode(game: Game, baneling: Unit) -> None:
     population.kill(game, baneling)
-    reach = data_of(baneling.kind).splash - baneling.radius
+    reach = stats_of(game, baneling).splash - baneling.radius
     for other in units(game):
         if other.owner == foe_of(baneling) and can_see(baneling, other):
             if gap_between(baneling, other) <= reach:
@@ -146,7 +151,7 @@ def explode(game: Game, baneling: Unit) -> None:
 @rule
 def _hit(game: Game, victim: Unit, attacker: Unit) -> None:
     _hurt(game, victim, attacker)
-    if not victim.alive and data_of(victim.kind).splash:
+    if not victim.alive and stats_of(game, victim).splash:
         explode(game, victim)
 
 
@@ -161,7 +166,7 @@ def _windup(game: Game, data: Kind) -> int:
 @rule
 def _strike(game: Game, unit: Unit) -> None:
     """The attack reaches its damage point."""
-    data, target = data_of(unit.kind), unit_at(game, unit.target)
+    data, target = stats_of(game, unit), unit_at(game, unit.target)
     gap = gap_between(unit, target)
     if gap > data.range + RANGE_SLOP:
         return
@@ -170,9 +175,9 @@ def _strike(game: Game, unit: Unit) -> None:
     if data.splash:
         if not game.dictated:
             explode(game, unit)
-    elif data.missile_speed and gap >= MELEE_RANGE:
+    elif data.missile_speed and gap >= MELEE_RANGE and unit.missile_target == NOBODY:
         unit.missile_target, unit.missile_x, unit.missile_y = unit.target, unit.x, unit.y
-    else:
+    else:  # a unit has one missile, so a shot that is fired while that flies lands at once
         _hit(game, target, unit)
 
 
@@ -180,7 +185,7 @@ def _strike(game: Game, unit: Unit) -> None:
 def fly_missile(game: Game, unit: Unit) -> None:
     target = unit_at(game, unit.missile_target)
     dx, dy = target.x - unit.missile_x, target.y - unit.missile_y
-    span, speed = length(dx, dy), data_of(unit.kind).missile_speed
+    span, speed = length(dx, dy), stats_of(game, unit).missile_speed
     if target.alive and span > speed:
         unit.missile_x += dx / span * speed
         unit.missile_y += dy / span * speed
@@ -193,8 +198,10 @@ def fly_missile(game: Game, unit: Unit) -> None:
 @rule
 def recover(game: Game, unit: Unit) -> bool:
     """Let a loop pass for the unit's body and weapon. Returns whether an attack keeps it busy."""
-    data = data_of(unit.kind)
+    data = stats_of(game, unit)
     unit.hp = min(unit.hp + data.regeneration, data.hp)
+    if unit.shields < data.shields and game.loop - unit.hurt_at > SHIELD_DELAY:
+        unit.shields = min(unit.shields + SHIELD_RECHARGE, data.shields)
     unit.cooldown = max(unit.cooldown - 1, 0.0)
     unit.backswing = max(unit.backswing - 1, 0)
     if unit.windup == 0:
@@ -210,9 +217,17 @@ def recover(game: Game, unit: Unit) -> bool:
 
 
 @rule
+def is_recovered(game: Game, unit: Unit) -> bool:
+    """Whether `recover` would change nothing."""
+    data = stats_of(game, unit)
+    is_mending = unit.shields < data.shields or (data.regeneration > 0 and unit.hp < data.hp)
+    return unit.cooldown == 0 and unit.backswing == 0 and unit.windup == 0 and not is_mending
+
+
+@rule
 def engage(game: Game, unit: Unit) -> None:
     """Spend a loop on the unit's target: close in, face it, and attack when ready."""
-    data, target = data_of(unit.kind), unit_at(game, unit.target)
+    data, target = stats_of(game, unit), unit_at(game, unit.target)
     if gap_between(unit, target) > data.range:
         if unit.backswing:
             unit.planted = True

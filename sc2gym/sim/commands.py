@@ -53,7 +53,7 @@ def refusal_to_buy(game: Game, ability: int) -> int:
     kind = orders.product(ability)
     if kind == kinds.BARRACKS and not _has_depot(game):
         return refusals.BUILD_TECH_REQUIREMENTS_NOT_MET
-    if kind != abilities.NO_PRODUCT and game.minerals < data_of(kind).minerals:
+    if kind != abilities.NO_PRODUCT and game.minerals < data_of(game, kind).minerals:
         return refusals.NOT_ENOUGH_MINERALS
     if (kind == kinds.SCV or kind == kinds.MARINE) and not production.has_free_supply(game):
         return refusals.NOT_ENOUGH_FOOD
@@ -76,7 +76,7 @@ def _train(game: Game, ability: int) -> int:
 def _build(game: Game, ability: int, x: float, y: float, queued: bool) -> int:
     """One worker is sent: the nearest of those with the fewest buildings to see to."""
     kind = orders.product(ability)
-    x, y = terrain.snap(x, data_of(kind).width), terrain.snap(y, data_of(kind).height)
+    x, y = terrain.snap(x, data_of(game, kind).width), terrain.snap(y, data_of(game, kind).height)
     refusal = construction.refusal_to_place(game, kind, x, y)
     if refusal:
         return refusal

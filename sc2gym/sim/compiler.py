@@ -30,6 +30,8 @@ else:
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SCALARS = {float: types.float64, int: types.int64, bool: types.boolean, type(None): types.none}
+VECTOR_BYTES = 32
+_ZERO = ir.IntType(32)(0)
 _DECLARED: set[object] = set()  # the rules that Numba has been told of in this process
 
 
@@ -142,6 +144,28 @@ def _trailing_zeros(_: Any, bits: Any) -> Any:
     return bits(bits), generate
 
 
+def _fill_vector(_: Any, address: Any, count: Any, pattern: Any) -> Any:
+    """Of the VECTOR_BYTES at an address, set the first `count` to a pattern of two bytes."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(8), VECTOR_BYTES)
+
+        def repeat(number: Any, bits: int) -> Any:
+            lanes = 8 * VECTOR_BYTES // bits
+            blank = ir.VectorType(ir.IntType(bits), lanes)(ir.Undefined)
+            first = builder.insert_element(blank, builder.trunc(number, ir.IntType(bits)), _ZERO)
+            everywhere = ir.VectorType(_ZERO.type, lanes)(None)
+            return builder.bitcast(builder.shuffle_vector(first, blank, everywhere), vector)
+
+        memory = builder.inttoptr(values[0], vector.as_pointer())
+        is_set = builder.icmp_signed("<", vector(list(range(VECTOR_BYTES))), repeat(values[1], 8))
+        filled = builder.select(is_set, repeat(values[2], 16), builder.load(memory, align=1))
+        builder.store(filled, memory, align=1)
+
+    return types.none(types.int64, types.int64, types.int64), generate
+
+
+fill_vector: Any = intrinsic(_fill_vector)
 call_at: Any = intrinsic(_call_at)
 trailing_zeros: Any = intrinsic(_trailing_zeros)
 

@@ -2,7 +2,7 @@
 
 from sc2gym.sim import abilities, kinds, movement, orders, population, refusals
 from sc2gym.sim.compiler import rule
-from sc2gym.sim.state import NOBODY, Game, Unit, data_of, is_alive, unit_at, units
+from sc2gym.sim.state import NOBODY, Game, Unit, data_of, is_alive, stats_of, unit_at, units
 
 RESOURCE_BORDER = 3  # cells that a Command Center keeps from fields and geysers
 FIRST_HP = 0.1  # of the full amount
@@ -27,14 +27,14 @@ def refusal_to_place(game: Game, kind: int, x: float, y: float) -> int:
         if is_taken or _standing_at(game, kinds.VESPENE_GEYSER, x, y) == NOBODY:
             return refusals.CANT_BUILD_ON_THAT
         return refusals.ACCEPTED
-    area, half = game.playable, data_of(kind).width / 2
+    area, half = game.playable, data_of(game, kind).width / 2
     if not (area.left + half <= x <= area.right - half):
         return refusals.CANT_BUILD_LOCATION_INVALID
     if not (area.bottom + half <= y <= area.top - half):
         return refusals.CANT_BUILD_LOCATION_INVALID
     refusal = refusals.ACCEPTED
     for other in units(game):
-        data = data_of(other.kind)
+        data = stats_of(game, other)
         if other.alive and data.width:
             across = abs(other.x - x) - half - data.width / 2
             up = abs(other.y - y) - half - data.height / 2
@@ -66,7 +66,7 @@ def builder_of(game: Game, site: Unit) -> int:
 
 @rule
 def abandon(game: Game, site: Unit) -> None:
-    orders.pay(game, -int(REFUND * data_of(site.kind).minerals))
+    orders.pay(game, -int(REFUND * stats_of(game, site).minerals))
     population.remove(game, site)
 
 
@@ -74,7 +74,7 @@ def abandon(game: Game, site: Unit) -> None:
 def _break_ground(game: Game, worker: Unit) -> None:
     order = worker.orders[0]
     kind = orders.product(order.ability)
-    population.outline(worker, kind, order.x, order.y)
+    population.outline(game, worker, kind, order.x, order.y)
     progress = movement.go_beside(game, worker, worker.shape, 0)
     if progress == movement.UNDER_WAY:
         return
@@ -108,7 +108,7 @@ def build(game: Game, worker: Unit) -> None:
             orders.finish(worker, 0)
             return
         site.user, worker.timer = worker.slot, 1
-    data = data_of(site.kind)
+    data = stats_of(game, site)
     site.timer += 1
     site.hp = min(site.hp + (1 - FIRST_HP) * data.hp / data.build_loops, data.hp)
     if site.timer == data.build_loops:

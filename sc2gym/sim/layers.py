@@ -7,19 +7,27 @@ import numpy as np
 
 from sc2gym import spec
 from sc2gym.sim import interface, kinds, view
-from sc2gym.sim.compiler import array_of, array_reader, record, rule, trailing_zeros
-from sc2gym.sim.state import NOBODY, Game, Unit, clamp, data_of, units
+from sc2gym.sim.compiler import (
+    VECTOR_BYTES,
+    array_of,
+    array_reader,
+    fill_vector,
+    record,
+    rule,
+    trailing_zeros,
+)
+from sc2gym.sim.state import NOBODY, Game, Unit, clamp, data_of, stats_of, units
 from sc2gym.sim.terrain import EDGE, GROUND
 
 # What a layer can show. The layers that are not named here are blank in the minigames.
 PAINTED = (
     "visibility_map", "camera", "pathable", "buildable", "unit_density_aa",
     "unit_density", "player_id", "player_relative", "unit_type", "selected", "unit_hit_points",
-    "unit_hit_points_ratio", "active", "build_progress",
+    "unit_hit_points_ratio", "unit_shields", "unit_shields_ratio", "active", "build_progress",
 )  # fmt: skip
 VISIBILITY, CAMERA, PATHABLE, BUILDABLE, DENSITY_AA = range(5)
 DENSITY, PLAYER_ID, PLAYER_RELATIVE, UNIT_TYPE, SELECTED, HP, HP_RATIO = range(5, 12)
-ACTIVE, BUILD_PROGRESS, BLANK = range(12, 15)
+SHIELDS, SHIELDS_RATIO, ACTIVE, BUILD_PROGRESS, BLANK = range(12, 17)
 
 SEEN, VISIBLE = 1, 2
 PLAYER_IDS = np.array([0, 1, 0, 16, 2])  # by owner
@@ -56,18 +64,21 @@ def make_canvas(
 
 @rule
 def _fill(canvas: Canvas, start: int, stop: int, value: int) -> None:
-    wide, narrow = _wide_pixels(canvas), _bytes(canvas)
-    if canvas.wide:
-        for pixel in range(np.uint64(start), np.uint64(stop)):
-            wide[pixel] = value
-    else:
-        for pixel in range(np.uint64(start), np.uint64(stop)):
-            narrow[pixel] = value
+    """Runs are short, so each takes a vector or two, except at the very end of the memory."""
+    first, end = start << canvas.wide, stop << canvas.wide  # in bytes
+    if end + VECTOR_BYTES > canvas.byte_count:
+        for pixel in range(start, stop):
+            _set(canvas, pixel, value)
+        return
+    pattern = value if canvas.wide else value * 0x101
+    while first < end:
+        fill_vector(canvas.address + first, min(end - first, VECTOR_BYTES), pattern)
+        first += VECTOR_BYTES
 
 
 @rule
 def _clear(canvas: Canvas) -> None:
-    """Not through `_fill`: with a constant, the compiler makes this one memset."""
+    """The compiler makes this one memset."""
     memory = _bytes(canvas)
     for byte in range(len(memory)):
         memory[np.uint64(byte)] = 0
@@ -143,7 +154,7 @@ def _paint_camera(game: Game, canvas: Canvas, plane: int) -> None:
 def _paint_footprint(
     game: Game, canvas: Canvas, plane: int, kind: int, x: float, y: float, value: int
 ) -> None:
-    across, up = data_of(kind).width / 2, data_of(kind).height / 2
+    across, up = data_of(game, kind).width / 2, data_of(game, kind).height / 2
     _paint_box(game, canvas, plane, (x - across, y - up, x + across, y + up), value)
 
 
@@ -153,7 +164,7 @@ def _paint_ground(game: Game, canvas: Canvas, plane: int, layer: int) -> None:
     _paint_box(game, canvas, plane, (area.left, area.bottom, area.right, area.top), 1)
     if layer == PATHABLE:
         for unit in units(game):
-            if view.is_shown(unit) and data_of(unit.kind).width:
+            if view.is_shown(unit) and stats_of(game, unit).width:
                 _paint_footprint(game, canvas, plane, unit.kind, unit.x, unit.y, 0)
 
 
@@ -162,7 +173,7 @@ def _paint_cover(game: Game, canvas: Canvas, plane: int, unit: Unit) -> None:
     """Add how much of each pixel the unit's true disc covers."""
     left, top, scale = view.frame(game, False)
     x, y = (unit.x - left) * scale * SUBPIXELS, (top - unit.y) * scale * SUBPIXELS
-    radius = data_of(unit.kind).drawn_radius * scale * SUBPIXELS
+    radius = stats_of(game, unit).drawn_radius * scale * SUBPIXELS
     limit = canvas.size * SUBPIXELS
     for row in range(max(math.ceil(y - radius - 0.5), 0), min(math.ceil(y + radius - 0.5), limit)):
         reach = math.sqrt(max(radius * radius - (row + 0.5 - y) * (row + 0.5 - y), 0.0))
@@ -175,11 +186,13 @@ def _paint_cover(game: Game, canvas: Canvas, plane: int, unit: Unit) -> None:
 @rule
 def _mix_paints(game: Game, canvas: Canvas, unit: Unit) -> None:
     """Set what the unit shows in each layer."""
-    data, paints = data_of(unit.kind), canvas.paints
+    data, paints = stats_of(game, unit), canvas.paints
     paints[PLAYER_ID], paints[PLAYER_RELATIVE] = PLAYER_IDS[unit.owner], unit.owner
     paints[UNIT_TYPE] = data.type_id
     paints[SELECTED] = unit.selected and (canvas.on_minimap or interface.has_started(game))
     paints[HP], paints[HP_RATIO] = max(int(unit.hp), 1), int(255 * unit.hp / data.hp)
+    paints[SHIELDS] = int(unit.shields)
+    paints[SHIELDS_RATIO] = int(255 * unit.shields / data.shields) if data.shields else 0
     paints[ACTIVE] = unit.order_count > 0 or unit.target != NOBODY
     paints[BUILD_PROGRESS] = 0 if unit.finished else 255 * unit.timer // data.build_loops
 
@@ -193,10 +206,7 @@ def _paint_span(canvas: Canvas, start: int, stop: int) -> None:
             for pixel in range(offset + start, offset + stop):
                 _add(canvas, pixel, 1)
         elif DENSITY < layer < BLANK:
-            if stop - start == 1:  # the usual case on a small screen
-                _set(canvas, offset + start, canvas.paints[layer])
-            else:
-                _fill(canvas, offset + start, offset + stop, canvas.paints[layer])
+            _fill(canvas, offset + start, offset + stop, canvas.paints[layer])
 
 
 @rule

@@ -1,5 +1,7 @@
 """One game loop: every unit acts, then the map's script has its say."""
 
+import numpy as np
+
 from sc2gym.sim import (
     abilities,
     combat,
@@ -13,7 +15,17 @@ from sc2gym.sim import (
     vision,
 )
 from sc2gym.sim.compiler import call_at, rule
-from sc2gym.sim.state import NOBODY, UNPLANNED, Game, Unit, coin, data_of, length, unit_at, units
+from sc2gym.sim.state import (
+    NOBODY,
+    UNPLANNED,
+    Game,
+    Unit,
+    coin,
+    length,
+    stats_of,
+    unit_at,
+    units,
+)
 
 SPAWN, BEGIN, EACH_LOOP = range(3)  # the events that a map's script is called for
 SHARD_FADE_LOOPS = 2
@@ -31,7 +43,7 @@ def _offer_shard(game: Game, shard: Unit) -> None:
         return
     for unit in units(game.walkers):
         if unit.mobile and unit.owner == kinds.SELF:
-            if combat.is_within(shard, unit, data_of(shard.kind).range):
+            if combat.is_within(shard, unit, stats_of(game, shard).range):
                 game.minerals += shard.resources
                 game.tally.collected_minerals += shard.resources
                 shard.timer = SHARD_FADE_LOOPS
@@ -66,7 +78,7 @@ def _travel(game: Game, unit: Unit) -> None:
     unit.goal_x, unit.goal_y = order.x, order.y
     if order.ability == abilities.PATROL and is_last:
         order.x, order.y, unit.post_x, unit.post_y = unit.post_x, unit.post_y, order.x, order.y
-        unit.route = UNPLANNED
+        unit.route, unit.strides = UNPLANNED, 0
     else:
         orders.finish(unit, 0)
 
@@ -80,7 +92,7 @@ def _follow(game: Game, unit: Unit, leader: Unit) -> None:
         elif unit.order_count > 1:
             orders.finish(unit, 0)
         unit.target = NOBODY
-    elif data_of(leader.kind).width == 0:
+    elif stats_of(game, leader).width == 0:
         _travel(game, unit)
     elif movement.go_beside(game, unit, leader.shape, 0) != movement.UNDER_WAY:
         orders.finish(unit, 0)
@@ -151,6 +163,10 @@ def _move_and_fight(game: Game, unit: Unit) -> None:
         unit.solid = not (orders.is_harvesting(unit) or orders.is_building(unit))
         if unit.solid and not was_solid:
             unit.moved_at = game.loop
+    if unit.order_count == 0 and game.tally.forces[kinds.ENEMY] == 0:
+        unit.resting = not (unit.walking or unit.planted) and combat.is_recovered(game, unit)
+    else:
+        unit.resting = False
 
 
 @rule
@@ -166,14 +182,6 @@ def _act(game: Game, unit: Unit) -> None:
 
 
 @rule
-def _is_resting(game: Game, unit: Unit) -> bool:
-    """Whether nothing about the unit can change: most of BuildMarines' army."""
-    is_still = unit.order_count == 0 and not (unit.walking or unit.planted)
-    is_calm = unit.cooldown == 0 and unit.backswing == 0 and game.tally.forces[kinds.ENEMY] == 0
-    return unit.kind == kinds.MARINE and is_still and is_calm
-
-
-@rule
 def run_script(game: Game, event: int) -> None:
     if not call_at(game.script, game, event):
         raise RuntimeError("One of the map's rules raised the error that is printed above.")
@@ -186,12 +194,17 @@ def run_script(game: Game, event: int) -> None:
 def _run(game: Game) -> None:
     game.loop += 1
     # The game updates units in a random order. A random direction is as fair to both sides.
-    count, backwards = game.count, game.tally.forces[kinds.ENEMY] > 0 and coin(game)
-    for turn in range(count):
-        unit = unit_at(game, count - 1 - turn if backwards else turn)
-        if unit.owner != kinds.NEUTRAL:
-            if not _is_resting(game, unit):
-                _act(game, unit)
+    at_war = game.tally.forces[kinds.ENEMY] > 0
+    backwards = at_war and coin(game)
+    # Most of an economy's table is minerals, and most of its army rests.
+    is_economy = not (at_war or game.untidy or game.tally.alive[kinds.MINERAL_SHARD])
+    table = units(game.sides[kinds.SELF]) if is_economy else units(game)
+    for turn in range(len(table)):
+        unit = table[np.uint64(len(table) - 1 - turn if backwards else turn)]
+        if unit.resting and not at_war:
+            game.tally.idle_worker_loops += unit.kind == kinds.SCV
+        elif unit.owner != kinds.NEUTRAL:
+            _act(game, unit)
         elif unit.kind == kinds.MINERAL_SHARD and (unit.timer or combat.is_scanning(game, unit)):
             _offer_shard(game, unit)
     movement.jostle(game)

@@ -10,15 +10,16 @@ from sc2gym.sim.state import (
     DEAD_END,
     DIRECT,
     NOBODY,
+    SCAN_LOOPS,
     UNPLANNED,
     Game,
     Point,
     Shape,
     Unit,
     Workspace,
-    data_of,
     distance,
     length,
+    stats_of,
     unit_at,
     units,
     workspace,
@@ -28,10 +29,11 @@ TURN = math.radians(999.84) / 16  # in one loop
 TURN_COS, TURN_SIN = math.cos(TURN), math.sin(TURN)
 LOOK_AHEAD = 1.0  # how far beyond touching a unit sees another in its way
 _BLOCK = 48  # bodies tested at once
-_NEARBY = LOOK_AHEAD + 1.0  # no two walkers are wider than 1 between them
 SETTLE = 0.025  # of their overlap, that each of two friends who stand fighting gives up in a loop
 SLACK = 0.005  # of each radius: an overlap that is let be
 REPLAN_DISTANCE = 0.5  # how far a goal may drift before its path is searched again
+PATIENCE = 32  # loops in which a unit among obstacles must get somewhere, or give up
+LEAST_HEADWAY = 0.2  # what counts as somewhere, as a share of the way that it could have come
 TOUCHING = terrain.CLEARANCE + 2 * terrain.TOLERANCE
 
 UNDER_WAY, ARRIVED, UNREACHABLE = range(3)
@@ -50,14 +52,14 @@ def turn(unit: Unit, dx: float, dy: float) -> float:
 
 
 @rule
-def _is_melee(unit: Unit) -> bool:
-    return data_of(unit.kind).range < 1
+def _is_melee(game: Game, unit: Unit) -> bool:
+    return stats_of(game, unit).range < 1
 
 
 @rule
 def _berth(game: Game, unit: Unit, other: Unit) -> float:
     """How far from the other's centre the unit passes when it goes round."""
-    squeezes = unit.owner == other.owner and not _is_melee(unit)
+    squeezes = unit.owner == other.owner and not _is_melee(game, unit)
     return (unit.radius + other.radius) * (game.rules.berth if squeezes else 1.0)
 
 
@@ -69,7 +71,8 @@ def _blocker(game: Game, unit: Unit, dx: float, dy: float, reach: float) -> int:
     only_zerg = unit.owner == kinds.SELF and game.tally.last_planted[kinds.SELF] < game.loop - 1
     for other in units(game.sides[kinds.ENEMY] if only_zerg else game.walkers):
         x, y = other.x - unit.x, other.y - unit.y
-        if x * x + y * y > _NEARBY * _NEARBY:
+        nearby = unit.radius + other.radius + np.float32(LOOK_AHEAD)
+        if x * x + y * y > nearby * nearby:
             continue
         if other.solid and (other.owner != unit.owner or other.planted):
             ahead, aside = x * dx + y * dy, x * dy - y * dx
@@ -122,21 +125,44 @@ def _stride(game: Game, unit: Unit, x: float, y: float, stops_there: bool) -> bo
     unit.walking = True
     if (dx == 0 and dy == 0) or turn(unit, dx, dy) <= 0:
         return False
-    data = data_of(unit.kind)
+    data = stats_of(game, unit)
     unit.speed = min(unit.speed + data.acceleration, data.speed)
     if stops_there and unit.speed * unit.speed > 2 * data.acceleration * span:
         unit.speed = math.sqrt(2 * data.acceleration * span)
     step = min(unit.speed, span)
+    if not unit.solid and unit.route == DIRECT:  # nothing can push it off a line that was clear
+        unit.x, unit.y = unit.x + step * dx, unit.y + step * dy
+        return step == span
     terrain.shift(game, unit, unit.x + step * dx, unit.y + step * dy)
-    if game.obstacle_count and length(x - unit.x, y - unit.y) > span - step / 2:
+    may_search = game.obstacle_count and (not unit.solid or unit.strides % SCAN_LOOPS == 0)
+    if may_search and length(x - unit.x, y - unit.y) > span - step / 2:
         unit.route = UNPLANNED  # it was pushed off its line, and an obstacle is in the way
     return step == span and unit.side == 0
 
 
 @rule
+def _check_headway(game: Game, unit: Unit) -> None:
+    """A unit that a crowd has wedged gives up. One that had given up tries again."""
+    if unit.strides == PATIENCE:
+        least = LEAST_HEADWAY * PATIENCE * stats_of(game, unit).speed
+        if unit.route == DEAD_END:
+            unit.route = UNPLANNED
+        elif length(unit.x - unit.mark_x, unit.y - unit.mark_y) < least:
+            unit.route = DEAD_END
+        unit.strides = 0
+    if unit.strides == 0:
+        unit.mark_x, unit.mark_y = unit.x, unit.y
+    unit.strides += 1
+
+
+@rule
 def _follow_route(game: Game, unit: Unit, goal: Shape, stops_there: bool) -> int:
-    drift = length(goal.x - unit.goal_x, goal.y - unit.goal_y)
-    if unit.route == UNPLANNED or drift > REPLAN_DISTANCE:
+    dx, dy = goal.x - unit.goal_x, goal.y - unit.goal_y
+    if dx * dx + dy * dy > REPLAN_DISTANCE * REPLAN_DISTANCE:
+        unit.route, unit.strides = UNPLANNED, 0
+    if unit.solid:
+        _check_headway(game, unit)
+    if unit.route == UNPLANNED:
         paths.plan(game, unit, goal)
     if unit.route == DEAD_END:
         return UNREACHABLE
@@ -174,14 +200,14 @@ def _share(game: Game, unit: Unit, other: Unit) -> float:
     if unit.planted:
         return SETTLE if other.planted else 0.0
     if other.planted:
-        return 1.0 if _is_melee(unit) else game.rules.squeeze
+        return 1.0 if _is_melee(game, unit) else game.rules.squeeze
     return 0.5 if unit.walking == other.walking else 0.0 if unit.walking else 1.0
 
 
 @rule
 def _push_apart(game: Game, unit: Unit, other: Unit) -> None:
     span = distance(unit, other)
-    overlap, limit = unit.radius + other.radius - span, data_of(unit.kind).speed
+    overlap, limit = unit.radius + other.radius - span, stats_of(game, unit).speed
     if overlap <= 0:  # an earlier push has parted them
         return
     dx, dy = ((unit.x - other.x) / span, (unit.y - other.y) / span) if span > 0 else (1.0, 0.0)

@@ -44,19 +44,20 @@ def pay(game: Game, minerals: int) -> None:
 
 
 @rule
-def deposit(order: Order) -> int:
+def deposit(game: Game, order: Order) -> int:
     """The minerals held for an order. Once a building stands, it is the order's target."""
     kind = product(order.ability)
-    return 0 if kind == abilities.NO_PRODUCT or order.target != NOBODY else data_of(kind).minerals
+    is_held = kind != abilities.NO_PRODUCT and order.target == NOBODY
+    return data_of(game, kind).minerals if is_held else 0
 
 
 @rule
 def start_afresh(unit: Unit) -> None:
     """Drop whatever the unit was in the middle of."""
-    unit.timer = unit.windup = unit.backswing = unit.side = 0
+    unit.timer = unit.windup = unit.backswing = unit.side = unit.strides = 0
     unit.route = UNPLANNED
     unit.target = NOBODY
-    unit.inside = unit.away = unit.bereft = False
+    unit.inside = unit.away = unit.bereft = unit.resting = False
     unit.post_x, unit.post_y = unit.x, unit.y
 
 
@@ -81,7 +82,7 @@ def outlive_target(unit: Unit, index: int) -> None:
 
 @rule
 def cancel(game: Game, unit: Unit, index: int) -> None:
-    pay(game, -deposit(unit.orders[index]))
+    pay(game, -deposit(game, unit.orders[index]))
     finish(unit, index)
 
 
@@ -124,5 +125,5 @@ def give(
     order = unit.orders[unit.order_count]
     order.ability, order.x, order.y, order.target = ability, x, y, target
     unit.order_count += 1
-    pay(game, deposit(order))
+    pay(game, deposit(game, order))
     return refusals.ACCEPTED

@@ -71,6 +71,37 @@ def _take_best(work: Workspace) -> int:
 
 
 @rule
+def _note_region(game: Game, work: Workspace) -> None:
+    """A search that failed has covered all that it can reach. Later ones need not."""
+    area = game.playable
+    for row in range(int(area.bottom) * NODES_PER_CELL, int(area.top) * NODES_PER_CELL):
+        for word in range(NODES_PER_CELL):
+            game.region[row, word] = 0
+        for column in range(int(area.left) * NODES_PER_CELL, int(area.right) * NODES_PER_CELL):
+            is_reached = work.reached_in[row * LATTICE + column] == work.search
+            if is_reached and not terrain.is_wall(game, column, row):
+                terrain.mark(game.region, column, row)
+
+
+@rule
+def _gap_to_region(game: Game, goal: Shape) -> float:
+    """How near to the goal the known region comes, or else ARRIVAL."""
+    middle_x, middle_y = int(goal.x * NODES_PER_CELL), int(goal.y * NODES_PER_CELL)
+    nearest, margin = math.inf, 0.5
+    while nearest > margin and margin < LATTICE:
+        margin *= 2
+        reach = int((goal.half_width + margin) * NODES_PER_CELL) + 1
+        for row in range(max(middle_y - reach, 0), min(middle_y + reach + 1, LATTICE)):
+            for column in range(max(middle_x - reach, 0), min(middle_x + reach + 1, LATTICE)):
+                if terrain.is_marked(game.region, column, row):
+                    gap = terrain.gap(goal, column / NODES_PER_CELL, row / NODES_PER_CELL)
+                    if gap <= ARRIVAL:
+                        return ARRIVAL
+                    nearest = min(nearest, gap)
+    return nearest
+
+
+@rule
 def _search(game: Game, work: Workspace, unit: Unit) -> int:
     """The node that the unit can reach nearest to the goal."""
     work.search += 1
@@ -78,6 +109,7 @@ def _search(game: Game, work: Workspace, unit: Unit) -> int:
     for bucket in range(PATH_BUCKETS):
         work.first[bucket] = _NO_NODE
     near_column, near_row = int(unit.x * NODES_PER_CELL + 0.5), int(unit.y * NODES_PER_CELL + 0.5)
+    is_wedged = is_in_region = True
     for row in range(near_row - 1, near_row + 2):
         for column in range(near_column - 1, near_column + 2):
             x, y = column / NODES_PER_CELL, row / NODES_PER_CELL
@@ -85,10 +117,16 @@ def _search(game: Game, work: Workspace, unit: Unit) -> int:
                 game, unit.x, unit.y, x, y
             ):
                 _reach(game, work, column, row, _NO_NODE, 0)
+                is_wedged = False
+                is_in_region &= terrain.is_marked(game.region, column, row)
+    if is_wedged:
+        return _NO_NODE
+    near_enough = _gap_to_region(game, work.goal) if is_in_region else ARRIVAL
     nearest, nearest_gap = _NO_NODE, math.inf
-    while nearest_gap > ARRIVAL:
+    while nearest_gap > near_enough:
         node = _take_best(work)
         if node == _NO_NODE:
+            _note_region(game, work)
             break
         x, y = _position(node)
         gap = terrain.gap(work.goal, x, y)

@@ -19,6 +19,7 @@ from sc2gym.sim.state import (
     Stretch,
     Unit,
     data_of,
+    stats_of,
     uniform,
     unit_at,
     units,
@@ -127,9 +128,9 @@ def renew(game: Game, unit: Unit) -> None:
 
 
 @rule
-def outline(unit: Unit, kind: int, x: float, y: float) -> None:
+def outline(game: Game, unit: Unit, kind: int, x: float, y: float) -> None:
     """Set `unit.shape` to what a structure of this kind would block."""
-    data, shape = data_of(kind), unit.shape
+    data, shape = data_of(game, kind), unit.shape
     shape.x, shape.y, shape.corner_cut = x, y, data.corner_cut
     shape.half_width, shape.half_height = data.width / 2, data.height / 2
     if kind == kinds.VESPENE_GEYSER:
@@ -139,7 +140,7 @@ def outline(unit: Unit, kind: int, x: float, y: float) -> None:
 @rule
 def _settle(game: Game, structure: Unit) -> None:
     """Make a new structure an obstacle, and move whoever stood there aside."""
-    outline(structure, structure.kind, structure.x, structure.y)
+    outline(game, structure, structure.kind, structure.x, structure.y)
     terrain.survey(game)
     for unit in units(game):
         if unit.mobile and terrain.gap(structure.shape, unit.x, unit.y) < terrain.CLEARANCE:
@@ -150,7 +151,7 @@ def _settle(game: Game, structure: Unit) -> None:
 @rule
 def fits(game: Game, kind: int) -> bool:
     """Whether the game's tables can take another unit of this kind."""
-    is_obstacle = data_of(kind).width > 0
+    is_obstacle = data_of(game, kind).width > 0
     return game.count < game.capacity and not (is_obstacle and game.obstacle_count == MAX_OBSTACLES)
 
 
@@ -160,11 +161,12 @@ def create(game: Game, kind: int, x: float, y: float) -> Unit:
     if not fits(game, kind):
         game.overflowed = True  # the batch raises an error for this
         return unit_at(game, game.count - 1)
-    data = data_of(kind)
+    data = data_of(game, kind)
     game.count += 1
     units(game)[game.count - 1] = _BLANK[0]  # nothing of the slot's last unit is left
     unit = unit_at(game, game.count - 1)
-    unit.slot, unit.kind, unit.owner = game.count - 1, kind, data.owner
+    unit.slot, unit.kind, unit.row, unit.owner = game.count - 1, data.like, kind, data.owner
+    unit.shields = data.shields
     unit.radius, unit.hp, unit.resources = data.radius, data.hp, data.resources
     unit.alive = unit.finished = True
     unit.visible = not game.fog or data.owner == kinds.SELF
@@ -180,7 +182,8 @@ def create(game: Game, kind: int, x: float, y: float) -> Unit:
     if data.width:
         _settle(game, unit)
     _enrol(game, unit)
-    game.tally.alive[kind] += 1
+    game.tally.alive[unit.kind] += 1
+    game.tally.alive[kind] += kind != unit.kind
     game.tally.forces[unit.owner] += 1
     return unit
 
@@ -194,9 +197,10 @@ def remove(game: Game, unit: Unit) -> None:
     unit.alive = unit.solid = unit.mobile = unit.visible = unit.selected = False
     unit.groups = 0
     game.tally.alive[unit.kind] -= 1
+    game.tally.alive[unit.row] -= unit.row != unit.kind
     game.tally.forces[unit.owner] -= 1
     game.untidy = True
-    if data_of(unit.kind).width:
+    if stats_of(game, unit).width:
         terrain.survey(game)
 
 
@@ -206,6 +210,7 @@ def kill(game: Game, unit: Unit) -> None:
         unit.hp = max(unit.hp, 1.0)
     elif unit.alive:
         game.tally.deaths[unit.kind] += 1
+        game.tally.deaths[unit.row] += unit.row != unit.kind
         game.tally.last_death[unit.owner] = game.loop
         remove(game, unit)
 

@@ -4,7 +4,7 @@ import math
 
 from sc2gym.sim import abilities, harvest, kinds, orders, population, terrain
 from sc2gym.sim.compiler import rule
-from sc2gym.sim.state import NOBODY, Game, Point, Unit, data_of, is_alive, unit_at, units
+from sc2gym.sim.state import NOBODY, Game, Point, Unit, data_of, is_alive, stats_of, unit_at, units
 
 MAX_SUPPLY = 200
 QUEUE_LENGTH = 5
@@ -19,7 +19,7 @@ def supply(game: Game) -> tuple[int, int, int]:
     if game.obstacle_count:
         for unit in units(game):
             if unit.alive and not unit.mobile and unit.finished:
-                cap += data_of(unit.kind).supply_given
+                cap += stats_of(game, unit).supply_given
                 if unit.order_count and unit.timer:
                     army += orders.current(unit) == abilities.TRAIN_MARINE
                     workers += orders.current(unit) == abilities.TRAIN_SCV
@@ -74,7 +74,7 @@ def train(game: Game, building: Unit) -> None:
     if building.timer:
         kind = orders.product(orders.current(building))
         building.timer += 1
-        if building.timer < data_of(kind).build_loops:
+        if building.timer < data_of(game, kind).build_loops:
             return
         orders.finish(building, 0)
         _release(game, building, kind)

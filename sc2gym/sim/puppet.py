@@ -11,7 +11,7 @@ from sc2gym.sim.compiler import Kernel
 from sc2gym.sim.kernels import Games
 from sc2gym.sim.remote import Point, RemoteGame
 from sc2gym.sim.scripting import MAX_LOOPS
-from sc2gym.sim.state import NOBODY, UNPLANNED, Game, data_of, unit_at, units
+from sc2gym.sim.state import NOBODY, UNPLANNED, Game, stats_of, unit_at, units
 
 _SMART = int(abilities.TABLE["id"][abilities.SMART])
 _LEAST_RESOURCES = 10  # more than one load, so that no field runs out by itself
@@ -38,7 +38,7 @@ def _create(games: Games, kind: int, x: float, y: float) -> int:
 @Kernel
 def _remove(games: Games, slot: int, is_killed: bool) -> None:
     game, unit = games[0], unit_at(games[0], slot)
-    if is_killed and data_of(unit.kind).splash:
+    if is_killed and stats_of(game, unit).splash:
         combat.explode(game, unit)
     population.remove(game, unit)
     unit.missile_target = NOBODY  # so that its slot is free at once

@@ -8,7 +8,7 @@ import numpy as np
 from sc2gym import spec
 from sc2gym.sim import abilities, harvest, interface, kinds, orders, production, view
 from sc2gym.sim.compiler import array_of, record, rule
-from sc2gym.sim.state import NOBODY, Game, Unit, data_of, is_alive, unit_at, units
+from sc2gym.sim.state import NOBODY, Game, Unit, data_of, is_alive, stats_of, unit_at, units
 
 PLAYER = record(**{entry.name.lower(): "i4" for entry in spec.Player})
 ROW = record(**{column.name.lower(): "f4" for column in spec.UnitColumn})
@@ -49,7 +49,8 @@ def _describe_own(game: Game, unit: Unit, row: Row) -> None:
         order = unit.orders[0]
         row.order = abilities.TABLE[order.ability].id
         if not unit.mobile:
-            row.order_progress = unit.timer / data_of(orders.product(order.ability)).build_loops
+            product = data_of(game, orders.product(order.ability))
+            row.order_progress = unit.timer / product.build_loops
         elif order.target != NOBODY and view.is_shown(unit_at(game, order.target)):
             target = unit_at(game, order.target)
             row.order_x, row.order_y = target.x, target.y
@@ -67,7 +68,7 @@ def _describe_own(game: Game, unit: Unit, row: Row) -> None:
 @rule
 def _describe(game: Game, unit: Unit, row: Row) -> None:
     """Fill a row of zeros."""
-    data = data_of(unit.kind)
+    data = stats_of(game, unit)
     left, top, _ = view.frame(game, False)
     row.type, row.owner, row.x, row.y = data.type_id, unit.owner, unit.x, unit.y
     row.screen_x = (unit.x - left) / spec.CAMERA_WIDTH

@@ -5,7 +5,7 @@ action returns a code from `refusals`, which is 0 if the action was accepted.
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,8 +50,8 @@ class Score(NamedTuple):
 
 
 class RemoteGame:
-    def __init__(self, settings: Settings, cheating_layers: bool = False) -> None:
-        self._batch = SimBatch(settings, 1, cheating_layers=cheating_layers)
+    def __init__(self, settings: Settings, **options: Any) -> None:
+        self._batch = SimBatch(settings, 1, **options)
         self.map = self._batch.map  # its playable area, camera and length
         self._state = self._batch.games[0]
         self._mask = np.ones(1, bool)
@@ -64,7 +64,7 @@ class RemoteGame:
         self._reported_tags = set(self._tags(self._units["visible"]))
 
     def advance(self, loops: int) -> None:
-        """Run game loops, stopping at the end of the episode."""
+        """Run a step of some game loops, or as many as the episode has left."""
         self._batch.advance(self._mask, check_integer("loops", loops, 0, 2**32))
 
     def observe(self) -> Observations:
@@ -158,8 +158,9 @@ class RemoteGame:
     def score(self) -> Score:
         tally, table = self._state["tally"], kinds.TABLE
         value = table["minerals"] + table["gas"]
-        made = value * (tally["alive"] + tally["deaths"]) * (table["owner"] == kinds.SELF)
-        killed = value * tally["deaths"] * (table["owner"] == kinds.ENEMY)
+        alive, deaths = tally["alive"][: kinds.COUNT], tally["deaths"][: kinds.COUNT]
+        made = value * (alive + deaths) * (table["owner"] == kinds.SELF)
+        killed = value * deaths * (table["owner"] == kinds.ENEMY)
         is_structure = table["width"] > 0
         return Score(
             score=int(self._state["score"]),

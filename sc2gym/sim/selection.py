@@ -32,7 +32,7 @@ def select_point(game: Game, mode: int, column: int, row: int) -> None:
         return
     is_own, last = clicked.owner == kinds.SELF, game.screen_size - 1
     for unit in units(game):
-        is_alike = is_own and mode >= POINT_ALL_OF_TYPE and unit.kind == clicked.kind
+        is_alike = is_own and mode >= POINT_ALL_OF_TYPE and unit.row == clicked.row
         unit.addressed = unit.slot == slot or (
             is_alike and view.covers(game, unit, 0, 0, last, last)
         )
@@ -68,9 +68,9 @@ def use_control_group(game: Game, mode: int, group: int) -> None:
 @rule
 def in_panel(game: Game, place: int) -> int:
     """The unit at a place in the selection panel, which is sorted by kind and then by age."""
-    for kind in range(kinds.COUNT):
+    for kind in range(kinds.MOST):
         for unit in units(game):
-            if unit.selected and unit.kind == kind:
+            if unit.selected and unit.row == kind:
                 if place == 0:
                     return unit.slot
                 place -= 1
@@ -82,10 +82,10 @@ def select_from_panel(game: Game, mode: int, place: int) -> None:
     slot = in_panel(game, place)
     if slot == NOBODY:
         return
-    kind = unit_at(game, slot).kind
+    kind = unit_at(game, slot).row
     keeps = mode == PANEL_SELECT or mode == PANEL_ALL_OF_TYPE
     for unit in units(game):
-        is_meant = unit.kind == kind if mode >= PANEL_ALL_OF_TYPE else unit.slot == slot
+        is_meant = unit.row == kind if mode >= PANEL_ALL_OF_TYPE else unit.slot == slot
         unit.selected &= is_meant == keeps
 
 

@@ -34,13 +34,15 @@ UNIT = record(
     radius="f4",
     hp="f4",
     slot="i2",  # its row in the game's table, which is kept in order of age
-    kind="i1",
+    kind="i1",  # the built-in one that it behaves and counts as
+    row="i1",  # of its stats: its kind, or else a registered one
     owner="i1",
     alive="?",
     mobile="?",
     solid="?",  # collides with other units
     planted="?",  # fighting or holding position, so friends cannot push it
     walking="?",
+    resting="?",  # nothing about it can change until it is ordered or an enemy comes
     visible="?",  # to the player
     inside="?",  # a Refinery
     selected="?",
@@ -63,6 +65,9 @@ UNIT = record(
     goal_x="f4",  # what the waypoint leads to
     goal_y="f4",
     route="i1",
+    strides="i1",  # on this route, since it was at its mark
+    mark_x="f4",
+    mark_y="f4",
     side="i1",  # the way that it is going round other units: 1 left, -1 right, or 0
     # Combat
     away="?",  # from its post
@@ -74,6 +79,8 @@ UNIT = record(
     cooldown="f4",
     windup="i4",
     backswing="i4",
+    shields="f4",
+    hurt_at="i4",
     quiet_until="i4",  # the loop from which it may call for help again
     # Economy
     carrying="i1",
@@ -93,8 +100,8 @@ TALLY = record(
     spent_minerals="i4",
     idle_worker_loops="i4",
     idle_production_loops="i4",
-    alive=("i4", kinds.COUNT),
-    deaths=("i4", kinds.COUNT),  # not counting what a map removes
+    alive=("i4", kinds.MOST),
+    deaths=("i4", kinds.MOST),  # not counting what a map removes
     forces=("i4", OWNERS),  # living units by owner
     last_death=("i4", OWNERS),  # the loop of each owner's latest loss
     last_planted=("i4", OWNERS),  # the latest loop in which each owner had a planted unit
@@ -109,6 +116,8 @@ GAME = record(
     table="i8",
     count="i8",
     capacity="i8",
+    stats="i8",  # the address of its table of KIND
+    stats_size="i8",
     script="i8",  # the address of the map's compiled rules
     workspace="i8",  # the address of its thread's WORKSPACE
     workspace_size="i8",
@@ -144,6 +153,7 @@ GAME = record(
     explored=("u8", spec.MAP_SIZE),
     near_obstacle=("u8", spec.MAP_SIZE),
     walls=("u8", (LATTICE, NODES_PER_CELL)),
+    region=("u8", (LATTICE, NODES_PER_CELL)),  # all that the last search to fail could reach
     obstacles=(SHAPE.dtype, MAX_OBSTACLES),
 )
 
@@ -173,6 +183,7 @@ Unit: TypeAlias = Annotated[Any, UNIT]
 Order: TypeAlias = Annotated[Any, ORDER]
 Shape: TypeAlias = Annotated[Any, SHAPE]
 Area: TypeAlias = Annotated[Any, RECTANGLE]
+Lattice: TypeAlias = Annotated[Any, GAME.typeof("walls")]
 Stretch: TypeAlias = Annotated[Any, STRETCH]
 Point: TypeAlias = tuple[float, float]
 
@@ -182,6 +193,7 @@ units = array_reader(UNIT, "table", "count")
 
 
 _workspaces = array_reader(WORKSPACE, "workspace", "workspace_size")
+_stats = array_reader(kinds.KIND, "stats", "stats_size")
 
 
 @rule
@@ -195,8 +207,13 @@ def unit_at(game: Game, slot: int) -> Unit:
 
 
 @rule
-def data_of(kind: int) -> Kind:
-    return kinds.TABLE[np.uint64(kind)]
+def data_of(game: Game, kind: int) -> Kind:
+    return _stats(game)[np.uint64(kind)]
+
+
+@rule
+def stats_of(game: Game, unit: Unit) -> Kind:
+    return data_of(game, unit.row)
 
 
 @rule

@@ -12,11 +12,12 @@ from sc2gym.sim.state import (
     UNPLANNED,
     Area,
     Game,
+    Lattice,
     Point,
     Shape,
     Unit,
     clamp,
-    data_of,
+    stats_of,
     units,
 )
 
@@ -128,13 +129,23 @@ def is_clear(game: Game, x: float, y: float, to_x: float, to_y: float) -> bool:
 
 
 @rule
+def is_marked(grid: Lattice, column: int, row: int) -> bool:
+    return (grid[row, column // WORD] >> np.uint64(column % WORD)) & np.uint64(1) != 0
+
+
+@rule
+def mark(grid: Lattice, column: int, row: int) -> None:
+    grid[row, column // WORD] |= np.uint64(1) << np.uint64(column % WORD)
+
+
+@rule
 def is_wall(game: Game, column: int, row: int) -> bool:
     """Whether a node of the path lattice is out of bounds or too near an obstacle."""
     area = game.playable
     x, y = column / NODES_PER_CELL, row / NODES_PER_CELL
     if not (area.left < x < area.right and area.bottom < y < area.top):
         return True
-    return (game.walls[row, column // WORD] >> np.uint64(column % WORD)) & np.uint64(1) != 0
+    return is_marked(game.walls, column, row)
 
 
 @rule
@@ -146,7 +157,7 @@ def _chart(game: Game, shape: Shape) -> None:
             cell = np.uint64(1) << np.uint64(column // NODES_PER_CELL)
             game.near_obstacle[row // NODES_PER_CELL] |= cell
             if gap(shape, column / NODES_PER_CELL, row / NODES_PER_CELL) < CLEARANCE:
-                game.walls[row, column // WORD] |= np.uint64(1) << np.uint64(column % WORD)
+                mark(game.walls, column, row)
 
 
 @rule
@@ -156,10 +167,10 @@ def survey(game: Game) -> None:
     for row in range(LATTICE):
         game.near_obstacle[row // NODES_PER_CELL] = 0
         for word in range(NODES_PER_CELL):
-            game.walls[row, word] = 0
+            game.walls[row, word] = game.region[row, word] = 0
     for unit in units(game):
         unit.route = UNPLANNED
-        if unit.alive and data_of(unit.kind).width:
+        if unit.alive and stats_of(game, unit).width:
             shape = unit.shape
             game.obstacles[game.obstacle_count] = shape
             game.obstacle_count += 1

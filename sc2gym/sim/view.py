@@ -5,7 +5,7 @@ import math
 from sc2gym import spec
 from sc2gym.sim import kinds
 from sc2gym.sim.compiler import rule
-from sc2gym.sim.state import NOBODY, Game, Point, Unit, clamp, data_of, units
+from sc2gym.sim.state import NOBODY, Game, Point, Unit, clamp, stats_of, units
 
 CAMERA_MARGIN_X, CAMERA_MARGIN_Y = 7.0, 4.0
 
@@ -47,7 +47,7 @@ def stamp(game: Game, on_minimap: bool, unit: Unit) -> tuple[int, int, int]:
     has the same outline: a disc on the screen, and the whole square on the minimap.
     """
     left, top, scale = frame(game, on_minimap)
-    radius = unit.radius if on_minimap else data_of(unit.kind).drawn_radius
+    radius = unit.radius if on_minimap else stats_of(game, unit).drawn_radius
     pixels = max(int(2 * radius * scale + 0.5), 1)
     corner = (1 - pixels) / 2
     column = math.floor((unit.x - left) * scale + corner)
@@ -82,7 +82,7 @@ def unit_under(game: Game, column: int, row: int) -> int:
     slack = 2 * spec.CAMERA_WIDTH / game.screen_size  # more than rounding to pixels can add
     for unit in units(game):
         span = (unit.x - x) * (unit.x - x) + (unit.y - y) * (unit.y - y)
-        reach = data_of(unit.kind).drawn_radius + slack
+        reach = stats_of(game, unit).drawn_radius + slack
         if span <= reach * reach and span <= nearest and unit.kind != kinds.BEACON:
             if covers(game, unit, column, row, column, row):
                 found, nearest = unit.slot, span

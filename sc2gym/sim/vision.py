@@ -7,7 +7,7 @@ import numpy as np
 from sc2gym import spec
 from sc2gym.sim import kinds
 from sc2gym.sim.compiler import rule
-from sc2gym.sim.state import Game, Unit, bit_run, data_of, units
+from sc2gym.sim.state import Game, Unit, bit_run, stats_of, units
 
 UNFINISHED_SIGHT = 4.0
 
@@ -15,7 +15,7 @@ UNFINISHED_SIGHT = 4.0
 @rule
 def _look_around(game: Game, unit: Unit) -> None:
     area = game.revealable
-    sight = data_of(unit.kind).sight if unit.finished else UNFINISHED_SIGHT
+    sight = stats_of(game, unit).sight if unit.finished else UNFINISHED_SIGHT
     column, row = int(unit.x), int(unit.y)
     for y in range(
         max(row - int(sight), int(area.bottom)), min(row + int(sight) + 1, int(area.top))

@@ -117,7 +117,7 @@ def _unit_type(name: str) -> data.UnitTypeData:
             range=kind["range"],
             speed=kind["period"] / spec.LOOPS_PER_SECOND,
         )
-        if bonus := kind["damage_to_light"] - kind["damage"]:
+        if bonus := kind["bonus_to_light"]:
             weapon.damage_bonus.add(attribute=data.Light, bonus=bonus)
     return unit
 

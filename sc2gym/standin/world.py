@@ -46,7 +46,7 @@ class World(RemoteGame):
                 minimap_layers=tuple(spec.MINIMAP_LAYERS),
             )
         self._seed = self._episode = 0
-        super().__init__(self.settings, layers.allow_cheating_layers)
+        super().__init__(self.settings, cheating_layers=layers.allow_cheating_layers)
 
     def reset(self, seed: int = -1, spawn: Spawn | None = None) -> None:
         super().reset(seed, spawn)

@@ -97,6 +97,24 @@ def test_a_unit_finds_the_way_out_of_a_cup():
     assert 18 < loops * SPEED < 22  # the shortest way round is about 19
 
 
+@pytest.mark.parametrize("point", [(26.25, 36.75), (30.5, 27.5), (23, 28.5), (36, 26)])
+def test_a_crowd_comes_to_rest_wherever_it_is_sent(point):
+    game = Arena(map_name="CollectMineralsAndGas")
+    game.order("Move_screen", game.tags("SCV"), point)
+    game.wait(lambda: not any(game.orders().values()), limit=400)
+
+
+def test_a_patrol_to_a_place_out_of_reach_covers_the_map_only_once():
+    game = Arena(map_name="CollectMineralsAndGas")
+    game.order("Patrol_screen", game.tags("SCV"), (26.25, 36.75))
+    (work,), covered = game._batch._shares[0].workspace, 0
+    for _ in range(800):
+        before = work["search"]
+        game.advance(1)
+        covered += (work["reached_in"] > before).sum()
+    assert covered < 100_000  # the map has 1,800 nodes, and every search once covered them all
+
+
 def test_a_unit_gives_up_at_a_wall():
     wall = [("SupplyDepot", 33, y) for y in range(21, 36, 2)]
     game = Arena(("Marine", 25, 28), *wall)

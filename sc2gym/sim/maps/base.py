@@ -15,7 +15,7 @@ RESTART_MINERALS, RESTART_GAS = 1500, 2000  # the maps' own refill; a fresh load
 @rule
 def create_resource(game: Game, kind: int, x: float, y: float) -> None:
     source = create(game, kind, x, y)
-    if game.restarted:
+    if game.restarted and source.resources == kinds.TABLE[kind].resources:  # else the user's own
         source.resources = RESTART_MINERALS if kind == kinds.MINERAL_FIELD else RESTART_GAS
 
 

@@ -7,7 +7,7 @@ from pydantic import Field
 from torch import Tensor
 
 from sc2agents.networks.network import Network
-from sc2agents.optimiser import Optimiser, OptimiserOptions
+from sc2agents.optimiser import Optimiser, OptimiserOptions, Turn
 from sc2agents.rollout import Rollout
 from sc2gym.batch import MAX_GAMES
 
@@ -34,6 +34,13 @@ class Learner(abc.ABC, Generic[OptionsT]):
     def update(self, rollout: Rollout, progress: float) -> Statistics:
         """Learn from a rollout, `progress` (0 to 1) of the way through training."""
 
+    def onward(self, progress: float) -> float:
+        """For a schedule: `progress`, but it does not go back when a run is given more steps."""
+        return self.optimiser.turn.onward(progress)
+
+    def turn_at(self, turn: Turn) -> None:
+        self.optimiser.turn = turn
+
     def epsilon(self, progress: float) -> float | None:
         """How often actors should act at random; None has them sample from the policy."""
         return None
@@ -44,7 +51,8 @@ class Learner(abc.ABC, Generic[OptionsT]):
 
     def state_dict(self) -> dict[str, Any]:
         """Everything but the network that a resumed run needs: tensors and plain values only."""
-        return {"optimiser": self.optimiser.state_dict()}
+        return {"optimiser": self.optimiser.state_dict(), "turn": list(self.optimiser.turn)}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.optimiser.load_state_dict(state["optimiser"])
+        self.turn_at(Turn(*state.get("turn", ())))

@@ -1,9 +1,10 @@
 """Turns a loss into a step: clipping, the learning-rate schedule, and a guard against NaN."""
 
 import copy
+import inspect
 import itertools
 import math
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import torch
 from pydantic import Field
@@ -17,6 +18,7 @@ from sc2agents.options import Options
 # Looking for NaN waits for a GPU to finish its work, so there it is done seldom, and before saving.
 _STEPS_BETWEEN_CHECKS = 64
 _COLDEST = 0.01  # of the learning rate, as a ramp begins
+_BLENDED_SHARE = 0.1  # of the training that is left after a turn
 
 
 class OptimiserOptions(Options):
@@ -39,12 +41,33 @@ class OptimiserOptions(Options):
         return self.learning_rate * decay * warmth
 
 
+class Turn(NamedTuple):
+    """Where a run got a new budget, which moves its `progress`, or took over a trained agent."""
+
+    at: float = 0.0  # the progress then, by the new budget
+    stood: float = 0.0  # how far the schedules had come
+    rate: float | None = None  # the learning rate then, unless this run has a ramp of its own
+
+    def since(self, progress: float) -> float:
+        """0 at the turn, and 1 at the end."""
+        return min(max(progress - self.at, 0) / (1 - self.at), 1)
+
+    def onward(self, progress: float) -> float:
+        return self.stood + (1 - self.stood) * self.since(progress)
+
+
 class _NeverCaptured:
-    """At every step, torch's rules ask the GPU whether it is recording a CUDA graph. We record
-    none, and the question would have even a run on the CPU take memory on the GPU."""
+    """We neither compile a step nor record it as a CUDA graph, so torch's rules need not prepare
+    for that."""
+
+    def __init_subclass__(cls: Any) -> None:
+        """Their decorators import torch's compiler, which takes a second in every process."""
+        for name in ("add_param_group", "load_state_dict", "state_dict", "zero_grad"):
+            setattr(cls, name, inspect.unwrap(getattr(cls, name)))
+        cls.step = torch.no_grad()(inspect.unwrap(cls.step))
 
     def _accelerator_graph_capture_health_check(self) -> None:
-        pass
+        """The question would have even a run on the CPU take memory on the GPU."""
 
     _cuda_graph_capture_health_check = _accelerator_graph_capture_health_check  # its earlier name
 
@@ -62,6 +85,7 @@ class Optimiser:
         self.network, self.options = network, options
         self.parameters = self._sources = list(network.parameters())
         self._norms: list[Tensor] = []  # of the steps not yet checked
+        self.turn = Turn()
         quick = (
             set() if options.critic_rate == 1 else set(network.get_submodule("critic").parameters())
         )
@@ -85,11 +109,17 @@ class Optimiser:
         self._norms.append(norm)
         if norm.is_cpu or len(self._norms) == _STEPS_BETWEEN_CHECKS:
             self._check()
-        rate = options.rate_at(progress)
+        rate = self.rate_at(progress)
         for some in self.rule.param_groups:
             some["lr"] = rate * options.critic_rate if some.get("is_critic") else rate
         self.rule.step()
         return norm
+
+    def rate_at(self, progress: float) -> float:
+        """A finished run's rate has fallen to 0, so after a turn it rises to its new line."""
+        rate, before = self.options.rate_at(progress), self.turn.rate
+        blend = self.turn.since(progress) / _BLENDED_SHARE
+        return rate if before is None or blend >= 1 else before + blend * (rate - before)
 
     def fed_by(self, twin: nn.Module) -> "Optimiser":
         """The same optimiser, but taking its gradients from a copy of its network."""

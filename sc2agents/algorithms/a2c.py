@@ -43,7 +43,7 @@ class A2C(Learner[A2COptions]):
         value_loss = 0.5 * live_mean(((returns - now.values) / scale).square(), live)
         entropy = live_mean(now.entropies, live)
         critic = critic_term(value_loss, options.value_weight, options.least_value_loss)
-        loss = policy_loss + critic - options.entropy_weight_at(progress) * entropy
+        loss = policy_loss + critic - options.entropy_weight_at(self.onward(progress)) * entropy
 
         gradient_norm = self.optimiser.minimise(loss, progress)
         network.return_scale.track(returns, live, keep_values=options.popart)

@@ -11,7 +11,7 @@ from sc2agents.action_values import action_values
 from sc2agents.algorithms.logged import LoggedLearner, LoggedOptions, first_inputs
 from sc2agents.learner import Statistics
 from sc2agents.networks.network import Network
-from sc2agents.optimiser import Optimiser
+from sc2agents.optimiser import Optimiser, Turn
 from sc2agents.returns import n_step_returns
 from sc2agents.rollout import Inputs, Rollout
 from sc2gym.errors import UsageError
@@ -114,6 +114,9 @@ class BCQ(OfflineDQN[BCQOptions]):
         error = (2 * statistics["value_loss"].detach()).sqrt()
         self.support.pull.lerp_(self.options.caution * error, 0.01)
         return statistics | {"imitation_loss": imitation_loss}
+
+    def turn_at(self, turn: Turn) -> None:
+        self.optimiser.turn = self.imitation.turn = turn
 
     def state_dict(self) -> dict[str, Any]:
         return super().state_dict() | {"imitation": self.imitation.state_dict()}

@@ -48,7 +48,7 @@ class DQN(Learner[DQNOptions]):
         self.gradient_steps = 0
 
     def epsilon(self, progress: float) -> float:
-        fallen = min(progress / self.options.exploration_share, 1)
+        fallen = min(self.onward(progress) / self.options.exploration_share, 1)
         return 1 - fallen * (1 - self.options.final_epsilon)
 
     def update(self, rollout: Rollout, progress: float) -> Statistics:
@@ -77,7 +77,9 @@ class DQN(Learner[DQNOptions]):
         errors = (q - targets) / scale
 
         # Surprising steps are replayed more often, and weighted down to make up for it.
-        beta = options.importance_exponent + (1 - options.importance_exponent) * min(progress, 1)
+        beta = options.importance_exponent + (1 - options.importance_exponent) * self.onward(
+            progress
+        )
         weights = (batch.probabilities.min() / batch.probabilities) ** beta
         huber = torch.nn.functional.huber_loss(errors, torch.zeros_like(errors), reduction="none")
         loss = (weights * huber).mean()

@@ -38,7 +38,9 @@ class Impala(Learner[ImpalaOptions]):
         scale = network.return_scale.value
         advantages = scaled_advantages(advantages, live, scale, options)
         policy_loss = losses.policy_gradient_loss(now.log_probs, advantages, live)
-        loss, statistics = total_loss(policy_loss, now, targets, live, scale, options, progress)
+        loss, statistics = total_loss(
+            policy_loss, now, targets, live, scale, options, self.onward(progress)
+        )
         statistics["gradient_norm"] = self.optimiser.minimise(loss, progress)
         network.return_scale.track(targets, live, keep_values=options.popart)
         return statistics | {"mean_rho": losses.live_mean(ratios.clamp(max=options.max_rho), live)}

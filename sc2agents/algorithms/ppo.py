@@ -52,7 +52,7 @@ class PPO(Learner[PPOOptions]):
                     ratios, advantages[part], live, options.clip
                 )
                 loss, statistics = total_loss(
-                    policy_loss, now, returns[part], live, scale, options, progress
+                    policy_loss, now, returns[part], live, scale, options, self.onward(progress)
                 )
                 statistics["gradient_norm"] = self.optimiser.minimise(loss, progress)
 

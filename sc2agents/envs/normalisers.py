@@ -5,7 +5,7 @@ square. So the average of several games' vectors is that of all that they saw.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any
 
 import gymnasium as gym
@@ -41,11 +41,7 @@ class Normalisers:
         return np.mean(games, axis=0)  # type: ignore[no-any-return]
 
     def start_from(self, moments: Sequence[float], frozen: bool, name: str) -> None:
-        if len(moments) != len(self.moments()):
-            raise UsageError(
-                f"This agent learned inside NormalizeObservation, and {name} is not wrapped in the "
-                "same way. Give the environment that it was trained on."
-            )
+        check_fit(moments, self.moments(), name)
         for layers in self._of_games:
             ends = np.cumsum([1 + 2 * layer.obs_rms.mean.size for layer in layers])
             for layer, own in zip(layers, np.split(np.array(moments), ends[:-1]), strict=True):
@@ -60,6 +56,14 @@ class Normalisers:
             if isinstance(layer, gym.vector.VectorObservationWrapper):
                 reset = functools.partial(gym.vector.VectorObservationWrapper.reset, layer)
                 layer.reset = reset  # type: ignore[method-assign]
+
+
+def check_fit(learned: Sized, found: Sized, name: str) -> None:
+    if len(learned) != len(found):
+        raise UsageError(
+            f"This agent learned inside NormalizeObservation, and {name} is not wrapped in the "
+            "same way. Give the environment that it was trained on."
+        )
 
 
 def _moments(layer: Any) -> Array:

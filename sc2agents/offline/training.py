@@ -28,6 +28,7 @@ from sc2agents.runs.checkpoint import Checkpoint
 from sc2agents.runs.folder import RunFolder
 from sc2agents.runs.given import keeping_its_budget
 from sc2agents.training.loop import Run, run_to_end
+from sc2agents.training.schedules import go_on_after_resume
 from sc2agents.training.trainer import check_resumable, given_options, new_folder
 from sc2gym.errors import UsageError
 from sc2gym.games import check_memory
@@ -138,6 +139,7 @@ class _OfflineRun(Run):
         with checkpoint.restoring(self.learner):
             self.learner.network.load_state_dict(state.get("weights", checkpoint.weights))
             self.learner.load_state_dict(state | {"support": checkpoint.support})
+            go_on_after_resume(self.learner, checkpoint, self.config)
             if "weights" in state:
                 self.runner.choice = Choice(*state["choice"], checkpoint.weights)  # type: ignore[call-arg]
         self.counters, self.metrics_bytes = checkpoint.counters, checkpoint.metrics_bytes
@@ -196,7 +198,8 @@ def _default_steps(source: Source) -> int:
     options = source.config.learner
     assert isinstance(options, LoggedOptions)
     steps = _PASSES * source.data.lengths.sum() / options.batch_size
-    return int(np.clip(round(steps, -3), _FEWEST_STEPS, _MOST_STEPS))
+    fewest = 1000 if options.batch_size >= 512 else _FEWEST_STEPS
+    return int(np.clip(round(steps, -3), fewest, _MOST_STEPS))
 
 
 def _prepared(source: Source, folder: RunFolder) -> _OfflineRun:

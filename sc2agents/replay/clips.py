@@ -13,6 +13,7 @@ import torch
 
 from sc2agents.agents import Agent
 from sc2agents.replay.video import write_gif
+from sc2agents.runs.events import Events
 from sc2agents.runs.metrics import Row
 from sc2gym.batch import Array
 from sc2gym.games import Glimpse
@@ -67,10 +68,7 @@ class Clips:
 
 def _write(frames: Iterator[Array], folder: Path, steps: int) -> None:
     """In a folder of their own, since TensorBoard follows only a folder's newest file."""
-    from tensorboard.compat.proto.summary_pb2 import Summary  # slow, but the log has loaded it
-    from torch.utils.tensorboard import FileWriter
-
     write_gif(gif := io.BytesIO(), frames, _FPS)
-    image = Summary.Image(height=_SIZE, width=_SIZE, encoded_image_string=gif.getvalue())
-    with contextlib.closing(FileWriter(str(folder.resolve()))) as events:
-        events.add_summary(Summary(value=[Summary.Value(tag="clip", image=image)]), steps)
+    folder.mkdir(exist_ok=True)
+    with contextlib.closing(Events(folder, steps)) as events:
+        events.add_gif("clip", gif.getvalue(), _SIZE, steps)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, SupportsFloat
 
 from sc2agents.runners.runner import Report
+from sc2agents.runs.events import Events
 from sc2gym.errors import UsageError
 
 FILE_NAME = "metrics.jsonl"
@@ -36,16 +37,13 @@ class MetricsLog:
 
     def __init__(self, folder: Path, counters: Counters, keep_bytes: int) -> None:
         """Rows after `keep_bytes` are from work that no checkpoint holds, and are dropped."""
-        from torch.utils.tensorboard import SummaryWriter  # slow to import
-
         self.counters = counters
         path = folder / FILE_NAME
         kept = path.read_bytes()[:keep_bytes] if path.exists() else b""
         self.size = kept.rfind(b"\n") + 1
         self._file = path.open("ab", buffering=0)
         self._file.truncate(self.size)
-        # An absolute path, since TensorBoard would take a name with "://" for a remote store.
-        self.events = SummaryWriter(str(folder.resolve()), purge_step=counters.steps + 1)
+        self.events = Events(folder, counters.steps + 1)
         self._since = dataclasses.replace(counters)
         self._values: dict[str, list[SupportsFloat]] = collections.defaultdict(list)
         self._own_names = {*vars(counters), "steps_per_second", "score", "eval_score"}
@@ -92,9 +90,8 @@ class MetricsLog:
         self.size += len(line)
         self._since = dataclasses.replace(counters)
         self._values.clear()
-        for name, value in row.items():
-            if value is not None and name != "steps":
-                self.events.add_scalar(name, value, counters.steps)
+        scalars = {k: value for k, value in row.items() if value is not None and k != "steps"}
+        self.events.add_scalars(scalars, counters.steps)
         return row
 
     def sync(self) -> None:
@@ -103,8 +100,7 @@ class MetricsLog:
 
     def close(self) -> None:
         self._file.close()
-        with contextlib.suppress(OSError):  # a full disk has been reported already
-            self.events.close()
+        self.events.close()
 
 
 def read_metrics(folder: Path) -> list[Row]:

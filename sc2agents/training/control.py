@@ -68,5 +68,5 @@ class Callbacks:
             name, network = str(run.folder.path), run.learner.network
             self._agent = TrainedAgent(name, run.checkpoint(), str(network.device), self._function)
             self._agent.network = network
-        self._agent.train_steps = run.counters.steps
+        self._agent.train_steps, self._agent.moments = run.counters.steps, run.moments
         return self._agent

@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
 from sc2agents.errors import Interrupted, RunFailed, is_out_of_memory
@@ -41,6 +42,7 @@ class Run:
     step_mul: int = 0
     game_version: str | None = None
     evaluation: dict[str, Any] | None = None  # the final one, of these very weights
+    moments: list[float] = dataclasses.field(default_factory=list)  # see envs/normalisers.py
 
     def checkpoint(self) -> Checkpoint:
         network = self.learner.network
@@ -52,6 +54,7 @@ class Run:
             self.counters,
             self.backend,
             self.metrics_bytes,
+            moments=self.moments,
         )
 
     def set_status(self, status: str, **facts: Any) -> None:
@@ -145,6 +148,8 @@ def _train(
         while not is_over:
             for report in runner.advance(counters.steps / total):
                 log.add(report, run.step_mul)
+                if report.moments:
+                    run.moments = np.mean(report.moments, axis=0).tolist()
                 recent.extend(report.scores)
                 if report.scores:
                     bar.set_postfix_str(f"score {statistics.fmean(recent):.1f}", refresh=False)

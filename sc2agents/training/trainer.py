@@ -1,6 +1,7 @@
 """`train`: from a few options to a finished run folder and its agent."""
 
 import contextlib
+import dataclasses
 import functools
 import itertools
 import logging
@@ -23,6 +24,7 @@ from sc2agents.envs.environments import (
     game_version,
 )
 from sc2agents.envs.interface import Interface
+from sc2agents.envs.normalisers import Normalisers, check_fit
 from sc2agents.evaluation import Result, evaluate
 from sc2agents.learner import Learner
 from sc2agents.machine import devices
@@ -38,7 +40,7 @@ from sc2agents.runs.config import Config
 from sc2agents.runs.folder import RunFolder
 from sc2agents.runs.given import check_resumable, given_options, keeping_its_budget
 from sc2agents.runs.groups import GameOptions, InterfaceOptions
-from sc2agents.training import teaching
+from sc2agents.training import schedules, teaching
 from sc2agents.training.control import Callback, Callbacks, PeriodicEvaluation
 from sc2agents.training.fitting import fitted
 from sc2agents.training.loop import Observer, Run, run_to_end
@@ -82,6 +84,7 @@ def train(
         trainer = Trainer(resolved, folder, function)
         if start:
             trainer.take_weights(start, f"The agent {resolved.run.init}")
+            schedules.go_on_after_init(trainer.run.learner, start, resolved, given)
         with folder.locked():
             folder.check_unused()  # again, now that no other trainer can be starting
             return trainer.finish(progress, observer)
@@ -160,6 +163,7 @@ class Trainer:
         source, noted = config.source(function), config.run.modules
         found = probe(config, source)
         config, interface = _settled(config, source, found), found.interface
+        source = source.normalised_by(found.moments)
 
         # A resumed run goes on to new games.
         seed = int(np.random.SeedSequence([config.run.seed, steps_done]).generate_state(1)[0])
@@ -184,6 +188,12 @@ class Trainer:
                 difference = f"its {name} is {value}, not {getattr(config.network, name)}"
         if difference:
             raise UsageError(f"{whose} does not fit this run on {config.run.env}: {difference}.")
+        if moments := checkpoint.moments:
+            check_fit(moments, self.plan.source.moments, config.run.env)
+            self.run.moments = moments
+            self.plan = dataclasses.replace(
+                self.plan, source=self.plan.source.normalised_by(moments)
+            )
         trained = checkpoint.network()
         if not resumes:
             trained.hold_input_moments()
@@ -198,6 +208,7 @@ class Trainer:
             )
         with checkpoint.restoring(self.run.learner):
             self.run.learner.load_state_dict(checkpoint.learner)
+            schedules.go_on_after_resume(self.run.learner, checkpoint, self.run.config)
         self.run.counters, self.run.metrics_bytes = checkpoint.counters, checkpoint.metrics_bytes
         with contextlib.suppress(UsageError):
             status = self.run.folder.read_status()
@@ -256,6 +267,7 @@ class Found(NamedTuple):
     settings: Settings | None
     backend: str
     game_version: str | None
+    moments: list[float]  # the blank ones of any NormalizeObservation
 
 
 def probe(config: Config, source: EnvSource) -> Found:
@@ -270,8 +282,8 @@ def probe(config: Config, source: EnvSource) -> Found:
 
 def _probe_here(config: Config, source: EnvSource) -> Found:
     with contextlib.closing(source.make_vec(1)) as envs:
-        settings = game_settings(envs)
-        return Found(config.explore(envs), settings, backend_of(envs), game_version(envs))
+        settings, moments = game_settings(envs), Normalisers(envs).moments().tolist()
+        return Found(config.explore(envs), settings, backend_of(envs), game_version(envs), moments)
 
 
 def _settled(config: Config, source: EnvSource, found: Found) -> Config:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import wrappers
-from toys import QUIET, Counter
+from toys import QUIET, Counter, Match
 
 import sc2agents
 
@@ -74,3 +74,48 @@ def test_a_seed_reaches_the_global_generators_and_they_are_given_back(tmp_path):
     before = random.getstate()
     sc2agents.evaluate("random", 2, env=Unseeded)
     assert random.getstate() == before
+
+
+class FarOut(Match):
+    """A cue that only standardised observations show well."""
+
+    def __init__(self):
+        super().__init__(gym.spaces.Discrete(2))
+        self.observation_space = gym.spaces.Box(0, 2000, (1,))
+
+    def reset(self, **arguments):
+        return np.float32([1000 + super().reset(**arguments)[0]]), {}
+
+    def step(self, action):
+        return np.float32([1000 + self.wanted]), *super().step(action)[1:]
+
+
+def normalised():
+    return wrappers.NormalizeObservation(FarOut())
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        {"env": normalised},
+        {"env": normalised, "actors": 1},
+        {"env": FarOut, "wrap": [wrappers.vector.NormalizeObservation]},
+    ],
+    ids=["alone", "actor", "batch"],
+)
+def test_a_normalisers_statistics_are_stored_and_frozen_for_a_score(
+    tmp_path, forget_own_code, setup
+):
+    options = {"steps": 2000, "learning_rate": 0.01, "eval_episodes": 0, **QUIET}
+    sc2agents.train(out=tmp_path / "run", **setup, **options)
+    agent = sc2agents.load(tmp_path / "run", env=setup["env"])
+    count, mean, square = agent.moments
+    assert (mean, square - mean**2) == pytest.approx((1000.5, 0.25), abs=0.1)
+    assert [sc2agents.evaluate(agent, 1, seed, greedy=True).mean for seed in range(8)] == [1] * 8
+    with agent.make_env() as env:
+        assert len({env.reset(seed=seed)[0].item() for seed in range(12)}) == 2
+    more = sc2agents.train(setup["env"], resume=tmp_path / "run", steps=2100, actors=0, **QUIET)
+    assert more.moments[0] > count
+    if "wrap" not in setup:
+        with pytest.raises(sc2agents.UsageError, match="learned inside NormalizeObservation"):
+            sc2agents.evaluate(agent, env=FarOut)

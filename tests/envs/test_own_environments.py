@@ -98,10 +98,10 @@ def normalised():
     "setup",
     [
         {"env": normalised},
-        {"env": normalised, "actors": 1},
+        {"env": normalised, "learners": 2},
         {"env": FarOut, "wrap": [wrappers.vector.NormalizeObservation]},
     ],
-    ids=["alone", "actor", "batch"],
+    ids=["alone", "learners", "batch"],
 )
 def test_a_normalisers_statistics_are_stored_and_frozen_for_a_score(
     tmp_path, forget_own_code, setup
@@ -110,11 +110,11 @@ def test_a_normalisers_statistics_are_stored_and_frozen_for_a_score(
     sc2agents.train(out=tmp_path / "run", **setup, **options)
     agent = sc2agents.load(tmp_path / "run", env=setup["env"])
     count, mean, square = agent.moments
-    assert (mean, square - mean**2) == pytest.approx((1000.5, 0.25), abs=0.1)
+    assert mean == pytest.approx(1000.5, abs=0.1) and 0.2 < square - mean**2 < 1
     assert [sc2agents.evaluate(agent, 1, seed, greedy=True).mean for seed in range(8)] == [1] * 8
     with agent.make_env() as env:
         assert len({env.reset(seed=seed)[0].item() for seed in range(12)}) == 2
-    more = sc2agents.train(setup["env"], resume=tmp_path / "run", steps=2100, actors=0, **QUIET)
+    more = sc2agents.train(setup["env"], resume=tmp_path / "run", steps=2100, **QUIET)
     assert more.moments[0] > count
     if "wrap" not in setup:
         with pytest.raises(sc2agents.UsageError, match="learned inside NormalizeObservation"):

@@ -126,7 +126,7 @@ def test_resume_passes_over_a_damaged_checkpoint_and_a_torn_row(run):
 def test_resume_restores_everything_and_the_schedule_goes_on(tmp_path, algo):
     sc2agents.train("CartPole-v1", algo, steps=3000, out=tmp_path, **TINY)
     saved = RunFolder(tmp_path).latest()
-    again = trainer("CartPole-v1", algo=algo, seed=1)
+    again = trainer("CartPole-v1", algo=algo, seed=1, steps=3000)
     again.restore(saved)
     assert_close(again.run.checkpoint().weights, saved.weights)
     assert_close(again.run.checkpoint().learner, saved.learner)

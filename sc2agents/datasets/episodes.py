@@ -108,15 +108,14 @@ class EpisodeWriter:
         self.extend(name, np.asarray(row)[None])
 
     def extend(self, name: str, rows: Array) -> None:
-        empty = _Layout((0, *rows.shape[1:]), rows.dtype)
-        shape, dtype = self._layouts.get(name, empty)
+        shape, dtype = self._layouts.get(name) or ((0, *rows.shape[1:]), rows.dtype)
         if dtype.kind not in "biufS" or rows.shape[1:] != shape[1:]:
             raise UsageError(
                 f"An episode file holds arrays of numbers, each of one shape, and {name} is not "
                 "one. Wrap the environment so that it gives and takes such arrays."
             )
         self._bytes += rows.nbytes
-        if self._bytes > MAX_BYTES - MAX_ROW_BYTES or empty.row_bytes > MAX_ROW_BYTES:
+        if self._bytes > MAX_BYTES - MAX_ROW_BYTES or rows[:1].nbytes > MAX_ROW_BYTES:
             raise UsageError(
                 f"This episode is too large to record: the limits are {MAX_BYTES >> 30} GB in all "
                 f"and {MAX_ROW_BYTES >> 20} MB an observation. Use fewer or smaller layers."

@@ -21,7 +21,7 @@ from sc2agents.envs.wrappers import own_rewards
 from sc2agents.errors import RunFailed
 from sc2agents.evaluation import MAX_EPISODES, MOST_FAULTS_IN_A_ROW, episode_seed, prepared
 from sc2agents.files import writing
-from sc2agents.replay import thoughts
+from sc2agents.replay.thoughts import Thinker
 from sc2agents.runners.collector import faults_in
 from sc2gym.errors import UsageError, check_integer
 from sc2gym.spaces import (
@@ -33,7 +33,7 @@ from sc2gym.spaces import (
     Point,
     UnitList,
 )
-from sc2gym.spec import UnitColumn
+from sc2gym.spec import UNIT_NAMES, UNIT_TYPES, UnitColumn
 from sc2gym.version import VERSION
 
 _ACTION_FORMS: dict[type, Any] = {FunctionCalls: "function", Pixel: "pixel", Point: "point"}
@@ -105,7 +105,7 @@ def describe(agent: Agent, envs: VectorEnv, greedy: bool) -> Meta:
         observations=parts,
         action_form=_ACTION_FORMS.get(type(envs.single_action_space), "other"),
         functions=agent.network.interface.functions if isinstance(agent, TrainedAgent) else (),
-        unit_names={},
+        unit_names={n: name for n, name in UNIT_NAMES.items() if name not in UNIT_TYPES},
         version=VERSION,
     )
 
@@ -142,8 +142,8 @@ def _play(agent: Agent, envs: VectorEnv, meta: Meta, writer: EpisodeWriter) -> b
     """Whether the episode reached its end, rather than being cut short by a broken game."""
     game = innermost(envs) if meta.settings else None
     has_objects = bool(_layers_behind(envs))
-    space: gym.Space[Any] = envs.single_action_space
-    form = Form.of(space)
+    form = Form.of(envs.single_action_space)
+    thinker = Thinker(agent, envs.single_action_space, meta.greedy, writer)
 
     def add_state(observations: Any) -> None:
         if game and has_objects:
@@ -159,8 +159,7 @@ def _play(agent: Agent, envs: VectorEnv, meta: Meta, writer: EpisodeWriter) -> b
     observations, info = envs.reset(seed=meta.seed)
     add_state(observations)
     for step in range(MAX_STEPS):
-        mask = agent.mask_for(envs, info)
-        actions, rows = thoughts.act(agent, observations, space, meta.greedy, mask)
+        actions = thinker.act(observations, agent.mask_for(envs, info))
         writer.add("actions", form.flat(actions)[0])
         onlooker = functools.partial(writer.add_glimpse, step)
         with game.watching(onlooker) if game else contextlib.nullcontext():
@@ -168,13 +167,14 @@ def _play(agent: Agent, envs: VectorEnv, meta: Meta, writer: EpisodeWriter) -> b
         if faults_in(info, 1)[0]:
             return False
         reward = own_rewards(info, rewards)[0]
-        rows |= {"rewards": reward, "terminated": terminated[0], "truncated": truncated[0]}
+        rows = {"rewards": reward, "terminated": terminated[0], "truncated": truncated[0]}
         if game and "rejection" in info:
             rows["rejections"] = np.array(info["rejection"][0], "S64")
         for name, row in rows.items():
             writer.add(name, row)
         add_state(observations)
         if terminated[0] or truncated[0]:
+            thinker.flush()
             return True
     raise UsageError(
         f"An episode of {meta.env} went on past {MAX_STEPS:,} steps, the limit for a recording. "

@@ -175,7 +175,7 @@ def test_the_causes_of_a_reward_add_up_to_it(name, tmp_path):
 
 class Breaking(gym.Wrapper):
     def __init__(self, faults):
-        super().__init__(gym.make("CartPole-v1"))
+        super().__init__(gym.make("SC2MoveToBeacon-v0", step_mul=96))
         self.faults = faults
 
     def step(self, action):
@@ -186,7 +186,7 @@ class Breaking(gym.Wrapper):
 
 def test_an_episode_cut_by_a_fault_is_played_again_and_never_saved(tmp_path):
     episode = recorded("random", tmp_path / "mended", env=lambda: Breaking(2))
-    assert episode.steps > 1 and episode["terminated"][-1]
+    assert episode.steps > 1 and not episode.is_cut_short
     with pytest.raises(RunFailed, match="broke down"):
         sc2agents.record("random", tmp_path / "broken", env=lambda: Breaking(99))
     assert not list((tmp_path / "broken").iterdir())

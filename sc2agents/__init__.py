@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from sc2agents.evaluation import Result, evaluate
     from sc2agents.methods import register_algorithm
     from sc2agents.networks import register_network
+    from sc2agents.networks.cores import register_memory
     from sc2agents.offline.training import train_offline
     from sc2agents.replay.exporting import Episode, export
     from sc2agents.replay.recording import record
@@ -36,6 +37,7 @@ __all__ = [
     "load",
     "record",
     "register_algorithm",
+    "register_memory",
     "register_network",
     "register_wrapper",
     "train",
@@ -59,6 +61,7 @@ _HOMES = {
     "load": "sc2agents.agents",
     "record": "sc2agents.replay.recording",
     "register_algorithm": "sc2agents.methods",
+    "register_memory": "sc2agents.networks.cores",
     "register_network": "sc2agents.networks",
     "register_wrapper": "sc2agents.envs.wrappers",
     "train": "sc2agents.training.trainer",

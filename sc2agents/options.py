@@ -3,7 +3,7 @@
 import enum
 import re
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import pydantic
 
@@ -65,6 +65,6 @@ class Options(pydantic.BaseModel):
     @classmethod
     def _refuse_true_as_one(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
         annotation = cls.model_fields[str(info.field_name)].annotation
-        if isinstance(value, bool) and annotation not in (bool, bool | None):
+        if isinstance(value, bool) and bool not in (annotation, *get_args(annotation)):
             raise ValueError("it is not a yes-or-no option")
         return value

@@ -9,6 +9,7 @@ def _run(arguments: list[str], values: Flags) -> None:
     from sc2agents.envs.wrappers import WRAPPERS
     from sc2agents.methods import METHODS, OFFLINE_METHODS
     from sc2agents.networks import BODIES
+    from sc2agents.networks.cores import MEMORIES
     from sc2agents.runs.recipes import described
     from sc2gym.spec import MINIGAMES
 
@@ -18,6 +19,7 @@ def _run(arguments: list[str], values: Flags) -> None:
         "Algorithms (--algo)": METHODS,
         "Offline algorithms": OFFLINE_METHODS,
         "Networks (--network)": BODIES,
+        "Memories (--set recurrent=)": MEMORIES,
         "Wrappers (--set wrap=)": WRAPPERS,
         "Shipped agents (eval AGENT --env=MAP)": [*pretrained.NAMES, "scripted", "random"],
     }.items():

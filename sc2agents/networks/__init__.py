@@ -10,13 +10,15 @@ import torch
 from sc2agents.envs.interface import Interface
 from sc2agents.networks.body import Body, NetworkOptions, list_network
 from sc2agents.networks.compact import Compact
-from sc2agents.networks.custom import Custom, MakeModule
+from sc2agents.networks.custom import Custom
+from sc2agents.networks.custom_objects import CustomObjects
 from sc2agents.networks.mlp import MLP
 from sc2agents.networks.network import Network
 from sc2agents.networks.objects import ObjectNet
 from sc2agents.networks.paper import AtariNet, FullyConv
 from sc2agents.networks.relations import RelationNet
 from sc2agents.networks.units import UnitNet
+from sc2agents.networks.user_modules import MakeModule, check_is_class
 from sc2agents.registry import Registry
 from sc2gym.errors import UsageError, check_choice
 
@@ -34,20 +36,22 @@ BODIES: Registry[Callable[[Interface, NetworkOptions], Body]] = Registry(
         "fullyconv_lstm": FullyConv,
     },
 )
+_CUSTOM_BODIES = {"planes": Custom, "objects": CustomObjects}
 
 
-def register_network(name: str) -> Callable[[MakeT], MakeT]:
+def register_network(name: str, reads: str = "planes") -> Callable[[MakeT], MakeT]:
     """Decorates an `nn.Module` that is made as `Module(channels, **network_options)`, and maps
-    planes [B, channels, H, W] to features [B, F, H, W] or [B, F]."""
+    planes [B, channels, H, W] to features [B, F, H, W] or [B, F].
+
+    With `reads="objects"` it is made from the number of features, and maps objects
+    [B, U, features] and which are present, [B, U] bool, to features [B, U, F].
+    """
     BODIES.check_name(name)
+    check_choice("thing for a network to read", reads, _CUSTOM_BODIES)
 
     def register(make: MakeT) -> MakeT:
-        if isinstance(make, torch.nn.Module) or not callable(make):
-            raise UsageError(
-                f"Give the network's class, not an instance of {type(make).__name__}: it is made "
-                "for each picture, with the number of planes. Its arguments go in network_options."
-            )
-        BODIES.add(name, functools.partial(Custom, make), source=make)
+        check_is_class(make, "network")
+        BODIES.add(name, functools.partial(_CUSTOM_BODIES[reads], make), source=make)
         return make
 
     return register
@@ -55,7 +59,8 @@ def register_network(name: str) -> Callable[[MakeT], MakeT]:
 
 def reads(network: str) -> str:
     """What a network is made for, on a minigame: "objects", "units" or "pictures"."""
-    if network in ("auto", "objects"):
+    is_custom = getattr(BODIES.get(network), "func", None) is CustomObjects
+    if is_custom or network in ("auto", "objects"):
         return "objects"
     return "units" if network in ("units", "relations") else "pictures"
 
@@ -69,7 +74,7 @@ def default_network(interface: Interface) -> str:
 def as_read_by(interface: Interface, options: NetworkOptions) -> Interface:
     """The interface that packs just what this network is to see."""
     name = default_network(interface) if options.network == "auto" else options.network
-    ignored = options.ignored_units if name in ("relations", "objects") else ()
+    ignored = options.ignored_units if name == "relations" or reads(name) == "objects" else ()
     return dataclasses.replace(interface, ignored_units=ignored)
 
 

@@ -22,7 +22,7 @@ class NetworkOptions(Options):
     depth: int = Field(2, ge=0, le=16)  # layers that mix those features
     patch_size: int | None = Field(None, ge=1, le=32)  # by default, an eighth of the image
     focus: bool = False  # whether compact also aims by distance from each plane's centre of mass
-    recurrent: bool = False  # an LSTM over the summary
+    recurrent: bool | str = Field(False, union_mode="left_to_right")  # a memory; True is the LSTM
     ignored_units: Names = ()  # types that the relations and objects networks do not see
     suitable_targets: bool = True  # whether those two click only the units that suit a function
     # Where the ground is seldom clicked, the bonus flattens its bell before any aim is learned.

@@ -1,14 +1,13 @@
 """Makes a body of the user's own module, which maps planes to features."""
 
 import inspect
-from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from sc2agents.distributions import Categorical
 from sc2agents.envs.interface import Head, Input, Interface
+from sc2agents.networks import user_modules
 from sc2agents.networks.body import (
     Body,
     Encoding,
@@ -18,12 +17,10 @@ from sc2agents.networks.body import (
     refuse_unread,
 )
 from sc2agents.networks.planes import Planes, fitting_views
+from sc2agents.networks.user_modules import TRIAL_BATCH, MakeModule, in_words, is_features
 from sc2agents.networks.vectors import Vectors
 from sc2agents.rollout import Inputs
 from sc2gym.errors import UsageError
-
-MakeModule = Callable[..., nn.Module]  # from the number of planes, and `network_options`
-_TRIAL_BATCH = 3
 
 
 class Tower(nn.Module):
@@ -31,58 +28,27 @@ class Tower(nn.Module):
 
     def __init__(self, make: MakeModule, source: Input, options: NetworkOptions) -> None:
         super().__init__()
-        self.planes = Planes(source)
-        self.module = _made(make, self.planes.channels, options)
-        given = (_TRIAL_BATCH, self.planes.channels, self.planes.height, self.planes.width)
-        features = _tried(self.module, given, f"The network {options.network!r}")
-        self.features, self.is_map = features.shape[1], features.ndim == 4
-        self.size = _flattened(features).shape[1]
+        self.planes, whose = Planes(source), f"The network {options.network!r}"
+        self.module = user_modules.made(make, self.planes.channels, options.network_options, whose)
+        if "present" in inspect.signature(self.module.forward).parameters:
+            raise UsageError(f'{whose} reads a set. Register it with reads="objects".')
+        size = self.planes.height, self.planes.width
+        shape = [TRIAL_BATCH, self.planes.channels, *size]
+        given = f"planes of shape {shape}, as [batch, channels, height, width]"
+        features = user_modules.tried(self.module, whose, given, torch.zeros(shape))
+        self.is_map = is_features(features, TRIAL_BATCH, None, *size)
+        if not self.is_map and not is_features(features, TRIAL_BATCH, None):
+            raise UsageError(
+                f"{whose} returned {in_words(features)} for {given}. It must return float32 "
+                f"features, either for each pixel, [{TRIAL_BATCH}, F, {size[0]}, {size[1]}], or "
+                f"for the whole picture, [{TRIAL_BATCH}, F]. Pad or upsample for the first; "
+                "flatten for the second."
+            )
+        self.features, self.size = features.shape[1], _flattened(features).shape[1]
 
     def forward(self, raw: Tensor) -> Tensor:
-        # Dropout and BatchNorm's batch statistics are for the pass that is learned from. Acting,
-        # targets and evaluation have no gradients, and nor has a batch of one any statistics.
-        is_learning = self.training and torch.is_grad_enabled() and len(raw) > 1
-        if self.module.training != is_learning:
-            self.module.train(is_learning)
+        user_modules.set_mode(self.module, self.training, len(raw))
         return self.module(self.planes.contiguous(raw))  # type: ignore[no-any-return]
-
-
-def _made(make: MakeModule, channels: int, options: NetworkOptions) -> nn.Module:
-    signature = inspect.signature(make)
-    try:
-        signature.bind(channels, **options.network_options)
-    except TypeError as error:
-        raise UsageError(
-            f"The network {options.network!r} takes {signature}, and is given the number of planes "
-            f"and then network_options={options.network_options}: {error}."
-        ) from None
-    module = make(channels, **options.network_options)
-    if not isinstance(module, nn.Module):
-        raise UsageError(f"The network {options.network!r} is not a torch.nn.Module: {module!r}.")
-    return module
-
-
-@torch.no_grad()
-def _tried(module: nn.Module, given: tuple[int, ...], whose: str) -> Tensor:
-    """The module's output for blank planes. This also gives lazy layers their sizes."""
-    try:
-        output: Any = module.eval()(torch.zeros(given))
-    except Exception as error:
-        raise UsageError(
-            f"{whose} failed on planes of shape {list(given)}, as [batch, channels, height, "
-            f"width]: {type(error).__name__}: {error}"
-        ) from error
-    found = f"a {type(output).__name__}"
-    if isinstance(output, Tensor):
-        fits = output.ndim > 1 and output.shape[2:] in ((), given[2:]) and len(output) == given[0]
-        if fits and output.numel() and output.dtype == torch.float32:
-            return output
-        found = f"shape {list(output.shape)} of {output.dtype}"
-    raise UsageError(
-        f"{whose} returned {found} for planes of shape {list(given)}. It must return float32 "
-        f"features, either for each pixel, [{given[0]}, F, {given[2]}, {given[3]}], or for the "
-        f"whole picture, [{given[0]}, F]. Pad or upsample for the first; flatten for the second."
-    )
 
 
 def _flattened(features: Tensor) -> Tensor:

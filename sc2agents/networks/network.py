@@ -12,7 +12,8 @@ from sc2agents.distributions import Categorical, Crossed, Distribution, Policy, 
 from sc2agents.envs.interface import LEGAL, Head, Interface
 from sc2agents.losses import live_mean
 from sc2agents.networks.body import Body, NetworkOptions, initialised
-from sc2agents.networks.cores import LSTM
+from sc2agents.networks.cores import make_cell, unrolled
+from sc2agents.networks.user_modules import set_mode
 from sc2agents.networks.vectors import Standardised
 from sc2agents.rollout import Inputs, Rollout
 
@@ -81,7 +82,8 @@ class Network(nn.Module):
         self.interface, self.body = interface, body
         self.bf16 = False  # whether the body computes in bfloat16
         size = body.summary_size
-        self.core = LSTM(size, (size,)) if options.recurrent else None
+        memory = "lstm" if options.recurrent is True else options.recurrent
+        self.core = None if memory is False else make_cell(memory, size)
         self.state_size = body.state_size + (self.core.state_size if self.core else 0)
         self.critic = initialised(nn.Linear(size, 1), 0.1)
         self.return_scale = ReturnScale(self.critic)
@@ -117,8 +119,9 @@ class Network(nn.Module):
         return [*self.parameters(), *self.return_scale.buffers(), *self.statistics()]
 
     def statistics(self) -> list[Tensor]:
-        """What the body learns without gradients: its inputs' moments, and BatchNorm's."""
-        stored = self.body.state_dict(keep_vars=True).values()
+        """What it learns without gradients: its inputs' moments, and BatchNorm's."""
+        parts = [self.body] if self.core is None else [self.body, self.core]
+        stored = (x for part in parts for x in part.state_dict(keep_vars=True).values())
         return [x for x in stored if isinstance(x, Tensor) and not isinstance(x, nn.Parameter)]
 
     @contextlib.contextmanager
@@ -159,7 +162,9 @@ class Network(nn.Module):
             summary, details, memory = self.body(inputs, state[:, : self.body.state_size], first)
         summary = summary.float()
         if self.core is not None:
-            recalled, core_state = self.core(summary, state[:, self.body.state_size :], first)
+            set_mode(self.core, self.training, len(state))
+            kept = state[:, self.body.state_size :]
+            recalled, core_state = unrolled(self.core, summary, kept, first)
             summary, memory = summary + recalled, torch.cat([memory, core_state], 1)
         chooser: Any = getattr(self.body, "chooser", None)
         policy = chooser(summary, details) if chooser else self._by_heads(summary, details, inputs)

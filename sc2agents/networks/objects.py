@@ -33,16 +33,14 @@ class ObjectNet(Body):
 
     def __init__(self, interface: Interface, options: NetworkOptions) -> None:
         super().__init__()
-        self.source = unit_list_of("objects", interface)
+        self.source = unit_list_of(options.network, interface)
         if options.focus or options.patch_size:
             raise UsageError("focus and patch_size are for pixels. Add --recipe=layers.")
-        sizes, width, hidden = self.source.parts(), options.width, options.hidden_size
+        sizes, hidden = self.source.parts(), options.hidden_size
         features, kinds = sizes.features[0][1], kind_count(True)
         signs = torch.tensor(unit_features.mirror_signs()[:features])
         self.register_buffer("signs", torch.stack([signs.abs(), signs]), persistent=False)
-        self.by_kind = nn.Parameter(0.5 * torch.randn(kinds, width))
-        self.by_order = nn.Parameter(0.2 * torch.randn(ORDERS, width))
-        self.by_features = initialised(nn.Linear(features, width, bias=False))
+        width = self.add_row_layers(features, kinds, options)
         self.vectors, self.stocks = Vectors(interface), Stocks(interface)
         facts = (GROUPS + 1) * width + self.vectors.size + sizes.facts[0][0] + self.stocks.size
         self.overview = initialised(nn.Linear(facts, hidden), 1.0)
@@ -54,6 +52,13 @@ class ObjectNet(Body):
         self.summariser = initialised(nn.Linear(hidden + bool(rounds) * GROUPS * width, hidden))
         self.summary_size = hidden
         self.chooser = Chooser(interface, hidden, width)
+
+    def add_row_layers(self, features: int, kinds: int, options: NetworkOptions) -> int:
+        """What `embed` needs. Returns the width of its features."""
+        self.by_kind = nn.Parameter(0.5 * torch.randn(kinds, options.width))
+        self.by_order = nn.Parameter(0.2 * torch.randn(ORDERS, options.width))
+        self.by_features = initialised(nn.Linear(features, options.width, bias=False))
+        return options.width
 
     def forward(self, inputs: Inputs, state: Tensor, first: Tensor) -> Encoding:
         units = described_in(inputs, self.source)

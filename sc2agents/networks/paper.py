@@ -15,7 +15,7 @@ from sc2agents.networks.body import (
     pointing_heads,
     refuse_unread,
 )
-from sc2agents.networks.cores import LSTM
+from sc2agents.networks.cores import LSTM, unrolled
 from sc2agents.networks.planes import Planes
 from sc2agents.networks.vectors import Vectors
 from sc2agents.rollout import Inputs
@@ -150,7 +150,7 @@ class FullyConv(PaperBody):
         broadcast = vectors[:, None, None].expand(*maps[0].shape[:3], -1)
         joined = torch.cat([*maps, broadcast], 3).permute(0, 3, 1, 2)
         if self.core is not None:
-            joined, state = self.core(joined, state, first)
+            joined, state = unrolled(self.core, joined, state, first)
         hidden = nn.functional.linear(joined.permute(0, 2, 3, 1).flatten(1), self.hidden.weight)
         # This layer reads every pixel, and most look alike, so each optimiser step would move it
         # by the sum of thousands of equal nudges. The divisor lets one learning rate suit all.

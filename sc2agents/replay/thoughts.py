@@ -99,7 +99,9 @@ def _thoughts(
         distribution = heads_given(*given.tolist())[index]
         if agent._always_greedy:
             values = as_categorical(distribution)
-            gaps = (values.logits - values.logits.amax(1, keepdim=True)) * scale
+            gaps = (
+                (values.logits - values.logits.amax(1, keepdim=True)) * values.value_scale * scale
+            )
             gaps = gaps if values.legal is None else gaps.where(values.legal, -math.inf)
             yield f"advantages/{head.name}", gaps.where(is_usable[:, None], 0)
         else:

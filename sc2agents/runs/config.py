@@ -53,6 +53,7 @@ class Config:
 
     def _own_code(self) -> OwnCode:
         names = [("algorithm", self.run.algo), ("network", self.network.network)]
+        names += [("memory", str(self.network.recurrent))]
         names += [("wrapper", name) for name in self.run.wrap]
         return OwnCode.named(names, self._user_map())
 

@@ -7,6 +7,7 @@ from sc2agents.envs.environments import import_typed
 from sc2agents.envs.wrappers import WRAPPERS, register_wrapper
 from sc2agents.methods import algorithm_name
 from sc2agents.networks import BODIES, register_network
+from sc2agents.networks.cores import MEMORIES, register_memory
 from sc2agents.options import DEFAULT
 from sc2agents.runs.config import Config
 from sc2agents.runs.config_file import read_options
@@ -55,6 +56,8 @@ def _plain(name: str, value: Any) -> Any:
         return algorithm_name(value)
     if name == "network":
         return BODIES.name_for(value, register_network)
+    if name == "recurrent":
+        return MEMORIES.name_for(value, register_memory)
     if name == "wrap" and (callable(value) or isinstance(value, list | tuple)):
         wraps = [value] if callable(value) else value
         return [WRAPPERS.name_for(wrap, register_wrapper) for wrap in wraps]

@@ -5,11 +5,13 @@ import pytest
 import torch
 from torch import nn
 from torch.testing import assert_close
-from toys import QUIET, ClickThePixel, collect, trainer
+from toys import QUIET, ClickThePixel, Recall, collect, trainer
 
 import sc2agents
+from examples.attention import Attention
+from examples.memory import GRU
 from examples.network import UNet
-from sc2agents import UsageError, register_network
+from sc2agents import UsageError, register_memory, register_network
 from sc2agents.networks.planes import Planes
 
 SMALL = {"games": 4, "unroll": 4, "screen_size": 16, "eval_episodes": 0}
@@ -127,11 +129,12 @@ class Returns(nn.Module):
         (lambda c: nn.Flatten(0, 2), {}, r"returned shape \[192, 16\]"),
         (lambda c: Returns(lambda x: x.sum()), {}, r"returned shape \[\]"),
         (lambda c: Returns(lambda x: x.long()), {}, "int64"),
-        (lambda c: Returns(lambda x: (x, x)), {}, "returned a tuple"),
+        (lambda c: Returns(lambda x: (x, x)), {}, r"returned \(shape .*, shape .*\) for"),
         (lambda c: nn.Conv2d(99, 2, 1), {}, r"failed on planes of shape \[3, 4, 16, 16\].*99"),
         (lambda c: "mine", {}, "not a torch.nn.Module"),
-        (lambda: nn.Identity(), {}, "is given the number of planes"),
+        (lambda: nn.Identity(), {}, "is given the size of its input"),
         (Noisy, {"network_options": {"falt": 1}}, "flat=False.*'falt'"),
+        (type("Unmarked", (Attention,), {}), {}, 'Register it with reads="objects"'),
         (Noisy(3), {}, "class, not an instance of Noisy"),
         ("compact", {"network_options": {"flat": 1}}, "not for compact"),
         (Noisy, {"env": lambda: gym.make("CartPole-v1"), "screen_size": None}, "--network=mlp"),
@@ -142,3 +145,91 @@ def test_a_mistake_is_named_before_anything_is_written(make, options, message, t
     with pytest.raises(UsageError, match=message):
         sc2agents.train(network=make, out=tmp_path / "run", **options)
     assert not (tmp_path / "run").exists()
+
+
+LIST = {"env": "DefeatRoaches", "games": 4, "unroll": 4, "eval_episodes": 0}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"algo": "a2c", "recipe": "units", "recurrent": "gru", "depth": 2},
+        {"algo": "a3c", "actors": 1},
+        {"algo": "ppo", "learners": 2, "minibatches": 2, "recurrent": "gru"},
+        {"algo": "impala", "actors": 0, "network_options": {"width": 6}},
+        {"algo": "dqn", "warm_up": 20, "batch_size": 8, "replay_size": 200},
+    ],
+    ids=lambda options: options["algo"],
+)
+def test_a_module_over_a_set_learns_under_each_algorithm(options, tmp_path):
+    sc2agents.train(network="attention", out=tmp_path, steps=100, **LIST | QUIET | options)
+    agent = sc2agents.load(tmp_path)
+    assert agent.network.body.module.attend.out_proj.bias.any()  # it starts at 0
+    (source,) = agent.network.interface.inputs_of("units")
+    assert source.name == ("units" if "recipe" in options else "objects")
+
+
+def test_a_set_is_read_alike_in_any_order_and_any_company():
+    built = trainer(network="attention", **LIST)
+    network, seen = built.run.learner.network, built.plan.source.make_vec(3).reset(seed=0)[0]
+    objects = seen["objects"]
+    objects[1, 5:], objects[2] = 0, 0  # a short list, and an empty one
+
+    def values(rows):
+        packed = network.interface.pack({key: part[rows] for key, part in seen.items()})
+        return network({name: torch.tensor(part) for name, part in packed.items()}).value
+
+    together = values([0, 1, 2])
+    together.sum().backward()
+    assert all(weight.grad.isfinite().all() for weight in network.body.module.parameters())
+    objects[1, :5] = objects[1, 4::-1].copy()
+    assert_close(torch.cat([values([row]) for row in range(3)]), together)
+
+
+@pytest.mark.parametrize(
+    ("forward", "message"),
+    [
+        (lambda x, present: x.sum(1), r"shape \[3, \d+\] .*\[3, 5, \d+\].*\[3, 5, F\]"),
+        (lambda x, present: x.mT, r"returned shape \[3, \d+, 5\]"),
+        (lambda x, present: x @ torch.ones(7, 2), r"failed on objects of shape \[3, 5, \d+\]"),
+        (lambda x: x, "takes 1 positional argument"),
+        (lambda x, present: x - x.mean(1, keepdim=True), "where `present` is False"),
+    ],
+)
+def test_a_mistake_over_a_set_is_named(forward, message):
+    register_network("wrong", reads="objects")(lambda features: Returns(forward))
+    with pytest.raises(UsageError, match=message):
+        trainer(network="wrong", **LIST)
+
+
+def test_a_registered_gru_recalls_a_cue(tmp_path):
+    options = {"steps": 8000, "hidden_size": 16, "learning_rate": 0.01} | QUIET
+    sc2agents.train(Recall, recurrent=GRU, out=tmp_path, **options)
+    agent = sc2agents.load(tmp_path, env=Recall)
+    assert agent.config.network.recurrent == "gru" and sc2agents.evaluate(agent, 100).mean > 0.95
+
+
+def test_a_memory_is_unrolled_and_cleared_as_an_episode_opens():
+    counter = Returns(lambda summary, state: (summary * 0, state + 1))
+    counter.state_size = 1
+    register_memory("counter")(lambda size: counter)
+    built = trainer(Recall, recurrent="counter", games=1, unroll=6)
+    rollout = collect(built)  # three steps, the last observation, and two more steps
+    assert rollout.state[1].item() == built.run.learner.network.replay(rollout).state.item() == 2
+
+
+@pytest.mark.parametrize(
+    ("size", "forward", "message"),
+    [
+        (None, lambda x, state: (x, state), "must set self.state_size"),
+        (2, lambda x, state: state, r"returned shape \[3, 2\].*\[3, 64\].*\(output, state\)"),
+        (2, lambda x, state: (state, x), r"returned \(shape \[3, 2\] .*, shape \[3, 64\]"),
+        (2, lambda x, state: x + state, r"failed on a summary of shape \[3, 64\]"),
+    ],
+)
+def test_a_mistake_in_a_memory_is_named(size, forward, message):
+    cell = Returns(forward)
+    cell.state_size = size
+    register_memory("wrong")(lambda size: cell)
+    with pytest.raises(UsageError, match=message):
+        trainer(Recall, recurrent="wrong")

@@ -1,4 +1,15 @@
-"""Ways in which a run can stop that are not the user's mistake."""
+"""Ways in which a run can stop, and a guard for the maths."""
+
+from typing import Any
+
+from sc2gym.errors import UsageError
+
+
+def check_shapes(shape: tuple[int, ...], **tensors: Any) -> None:
+    """[T, N] beside [N] or [T, N, 1] would broadcast, and give a wrong result in silence."""
+    for name, tensor in tensors.items():
+        if tensor.shape != shape:
+            raise UsageError(f"{name} has shape {list(tensor.shape)}, but must be {list(shape)}.")
 
 
 class RunFailed(RuntimeError):

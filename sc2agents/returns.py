@@ -8,9 +8,12 @@ last observation.
 import torch
 from torch import Tensor
 
+from sc2agents.errors import check_shapes
+
 
 def discounted_sums(terms: Tensor, decays: Tensor) -> Tensor:
     """[T, N]: x[t] = terms[t] + decays[t] * x[t + 1], from x[T] = 0."""
+    check_shapes(terms.shape, decays=decays)
     sums = [terms[-1]]
     for t in reversed(range(len(terms) - 1)):
         sums.append(torch.addcmul(terms[t], decays[t], sums[-1]))
@@ -19,6 +22,8 @@ def discounted_sums(terms: Tensor, decays: Tensor) -> Tensor:
 
 def td_errors(rewards: Tensor, discounts: Tensor, values: Tensor, live: Tensor) -> Tensor:
     """[T, N]: r + gamma V(s') - V(s)."""
+    check_shapes(live.shape, rewards=rewards, discounts=discounts)
+    check_shapes((len(live) + 1, *live.shape[1:]), values=values)
     return live * (rewards + discounts * values[1:] - values[:-1])
 
 
@@ -44,6 +49,7 @@ def vtrace(
     `ratios` [T, N] is pi(a|s) / mu(a|s), the learner's probability over the actor's. Where it is 1
     the advantages are `generalised_advantages`.
     """
+    check_shapes(live.shape, ratios=ratios)
     rho, c = ratios.clamp(max=max_rho), lam * ratios.clamp(max=max_c)
     errors = td_errors(rewards, discounts, values, live)
     corrections = discounted_sums(rho * errors, c * discounts * live)  # v_s - V(x_s)
@@ -59,6 +65,7 @@ def n_step_returns(
 
     Returns R, discount and length, which is under `n` where the episode or the rollout ends.
     """
+    check_shapes(live.shape, rewards=rewards, discounts=discounts)
     total, discount = torch.zeros_like(rewards), torch.ones_like(rewards)
     length, going = torch.zeros_like(live, dtype=torch.int64), torch.ones_like(live)
     for k in range(min(n, len(rewards))):

@@ -20,8 +20,8 @@ ROWS = {
         "objects",
     ],
     "sc2agents": [
-        "group",
-        "errors options registry files distributions returns losses pages",
+        "errors group",
+        "options registry files distributions returns losses pages",
         "muon envs",
         "rollout optimiser",
         "networks datasets",

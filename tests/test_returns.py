@@ -1,9 +1,10 @@
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from sc2agents import losses
+from sc2agents import UsageError, losses
 from sc2agents.returns import generalised_advantages, n_step_returns, vtrace
 
 
@@ -70,3 +71,24 @@ def test_standardising_one_or_equal_or_no_advantages_gives_zeros():
         result = losses.standardised(column(3.0, 3), column(*live))
         assert result.isfinite().all()
         assert not result[column(*live)].any()
+
+
+@pytest.mark.parametrize(
+    ("function", "rows", "others"),
+    [
+        (generalised_advantages, (3, 3, 4), [0.9]),
+        (vtrace, (3, 3, 4), [torch.ones(3, 3)]),
+        (n_step_returns, (3, 3), [2]),
+        (losses.policy_gradient_loss, (3, 3), []),
+        (losses.clipped_surrogate_loss, (3, 3), [0.2]),
+        (losses.standardised, (3,), []),
+        (losses.value_loss, (3,), []),
+    ],
+)
+def test_a_tensor_that_would_broadcast_is_refused_by_name(function, rows, others):
+    given, live = [torch.ones(count, 3) for count in rows], torch.ones(3, 3, dtype=torch.bool)
+    function(*given, live, *others)
+    for index, right in enumerate(given):
+        for wrong in (right[0], right[..., None], right[:, :1], right[:-1]):
+            with pytest.raises(UsageError, match=r"has shape \[.*must be \[[34], 3\]"):
+                function(*given[:index], wrong, *given[index + 1 :], live, *others)

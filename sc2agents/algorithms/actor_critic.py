@@ -4,6 +4,7 @@ from pydantic import Field
 from torch import Tensor
 
 from sc2agents import losses
+from sc2agents.errors import check_shapes
 from sc2agents.learner import LearnerOptions, Statistics
 from sc2agents.networks.network import Replayed
 from sc2agents.returns import td_errors
@@ -40,6 +41,7 @@ def on_pace(
     A critic that lags is wrong by so much for each step that passes. Left in, that error would
     favour long waits while the policy improves, and short ones once it slips.
     """
+    check_shapes(live.shape, waits=waits)
     errors = td_errors(rewards, discounts, values, live)
     return rewards - waits * losses.live_mean(errors, live) / losses.live_mean(waits, live).clamp(
         min=1

@@ -12,6 +12,7 @@ from sc2agents.distributions import (
     POINTER_VALUE,
     Categorical,
     Distribution,
+    Grid,
     Pointer,
     Policy,
     Randomness,
@@ -26,6 +27,7 @@ from sc2agents.networks.sites import Sites
 
 # Of the bell that a click on the ground is drawn from, in widths of its surface.
 _STEP, _FIRST_SPREAD, _LEAST_SPREAD = 1 / 6, 0.2, 0.01
+_GROUND_WEIGHT = 0.25  # of its divergence: at full weight it would be flattened before it had an aim
 
 
 class Seen(NamedTuple):
@@ -50,6 +52,24 @@ class Leaning(Categorical):
         """[B]: KL from the prior."""
         surprises = self.log_probs - Categorical(self._prior, self.legal).log_probs
         return torch.linalg.vecdot(self.probs(), surprises)
+
+
+class Click(Pointer):
+    target: Leaning
+
+    def __init__(self, target: Leaning, pixels: Tensor, ground: Grid, axes: Tensor) -> None:
+        """`axes` [B, (x, y), 2 + side] made the ground: a step, a log spread and the free logits."""
+        super().__init__(target, pixels, ground, ground_entropy=False)
+        self.axes = axes
+
+    def divergence(self) -> Tensor:
+        """[B]: about the KL from the prior. The bell's part is that of two normals, which pulls
+        even where a bell has drifted off the screen and clicks nothing but a corner."""
+        step, log_spread, free = self.axes[..., 0], self.axes[..., 1], self.axes[..., 2:]
+        squares = (step * (_STEP / _FIRST_SPREAD)).square() + free.square().mean(2)
+        bell = (0.5 * (squares + (2 * log_spread.clamp(max=3)).expm1()) - log_spread).sum(1)
+        share = self.target.log_probs[:, -1].detach().exp()
+        return self.target.divergence() + _GROUND_WEIGHT * share * bell
 
 
 class Aim(nn.Module):
@@ -80,7 +100,7 @@ class Aim(nn.Module):
         for name, table in tables.items():
             self.register_buffer(name, table, persistent=False)
 
-    def forward(self, outputs: Tensor, function: Tensor, seen: Seen) -> Pointer:
+    def forward(self, outputs: Tensor, function: Tensor, seen: Seen) -> Click:
         """`outputs` is [B, sum(sizes)]."""
         wanted, for_ground, axes = outputs.split(self.sizes, 1)
         units, games = seen.units, torch.arange(len(function), device=function.device)
@@ -91,7 +111,8 @@ class Aim(nn.Module):
         learned = torch.cat([likeness(seen.features, wanted), for_ground], 1)
         target = Leaning(learned, torch.cat([by_role, priors[:, -1:]], 1))
 
-        step, log_spread, free = axes.unflatten(1, (2, -1)).split([1, 1, len(self.centres)], 2)
+        axes = axes.unflatten(1, (2, -1))
+        step, log_spread, free = axes.split([1, 1, len(self.centres)], 2)
         order = self.orders.index_select(0, units.is_mirrored)  # [B, (x, y), side]
         signs = order[:, :, 1:2] - order[:, :, :1]
         aim = units.origins[games, surface, :, None].addcmul(step, signs, value=_STEP)
@@ -99,7 +120,7 @@ class Aim(nn.Module):
             _LEAST_SPREAD + _FIRST_SPREAD * log_spread.clamp(max=3).exp()
         )
         logits = free.gather(2, order).addcmul(misses, misses, value=-0.5)
-        return Pointer(target, pixels, self.sites(logits, function, units), ground_entropy=False)
+        return Click(target, pixels, self.sites(logits, function, units), axes)
 
 
 class Chooser(nn.Module):
@@ -153,7 +174,7 @@ class Calls(Policy):
     def _learned(self, layer: nn.Linear, query: Tensor) -> Tensor:
         return query.new_zeros(len(query), layer.out_features) if self.prior_only else layer(query)
 
-    def _arguments(self, function: Tensor) -> tuple[Picks, list[Pointer]]:
+    def _arguments(self, function: Tensor) -> tuple[Picks, list[Click]]:
         chooser = self.chooser
         gain, bias = chooser.by_function.index_select(0, function).unbind(1)
         query = torch.addcmul(self.summary + bias, self.summary, gain)
@@ -193,9 +214,7 @@ class Calls(Policy):
         )
         chosen = picks.log_probs(picks.choice_in(actions))
         log_probs = self._total(function, self.first.log_prob(function), chosen, *clicked)
-        # The ground earns no bonus, which would flatten its bell before any aim was learned.
-        targets: list[Any] = [pointer.target for pointer in pointers]
-        divergences = [picks.divergences(), *map(Leaning.divergence, targets)]
+        divergences = [picks.divergences(), *map(Click.divergence, pointers)]
         return log_probs, -self._total(function, self.first.divergence(), *divergences)
 
     def others(self, function: Tensor) -> list[Distribution]:  # type: ignore[override]

@@ -11,6 +11,7 @@ from sc2gym.batch import Array
 
 _OWN_IDS = "If logs were joined, give each episode an id of its own."
 _NO_COUNT = "If this is no count of steps, leave it out with --set columns.step=none."
+_SUMS = ("total", "totals", "grand total", "sum", "mean", "average")  # as a spreadsheet adds them
 # Games that take turns leave at least this share of an id's stretches one row long.
 _TAKING_TURNS = 0.4
 
@@ -41,6 +42,9 @@ class Ordering:
         if "" in names:
             nameless = episode == names.index("")
             self._cells.refuse(nameless, self._id, "the id is missing. Give it on every row.")
+        if len(names) > 1 and names[-1].casefold() in _SUMS:
+            problem = "{} seems to sum up the rows above. Delete this row."
+            self._cells.refuse(episode == len(names) - 1, self._id, problem)
         keys = [~self._is_step, self._numbers] if self.is_numbered else []  # NaN sorts last
         self._settle(episode, np.lexsort([*keys, episode]))
         ids = np.array([float(name) if name.isdecimal() else np.nan for name in names])

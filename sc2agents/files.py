@@ -79,6 +79,8 @@ def decoded(data: bytes) -> str:
     """Text as editors and spreadsheets save it: by its byte order mark, or else as listed."""
     from bs4 import UnicodeDammit  # slow to import
 
+    if not data:  # of which it would warn
+        return ""
     return UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
 
 

@@ -108,7 +108,7 @@ def sweep(
     """Train every algorithm on every environment with seeds 0 to `seeds - 1`, or those listed.
 
     `options` are `train`'s, and `grid` lists values for more of them, to try in every combination.
-    Without `steps`, every run gets the largest of its environment's recipes' budgets. Runs that
+    All get the same problem and budget: the largest, if a grid tries several recipes. Runs that
     `out` already holds are kept, and resumed if they are unfinished. With `ray`, whole runs go to
     the cluster's nodes, and their folders are gathered in `out`.
     Returns each run's folder, with why it failed, or None.

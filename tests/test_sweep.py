@@ -1,5 +1,7 @@
+import collections
 import errno
 import json
+import multiprocessing.connection
 import os
 import pickle
 import re
@@ -7,7 +9,7 @@ import shutil
 import signal
 import socket
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -21,12 +23,14 @@ from released.store import NARROW, SHORT
 import sc2agents
 from sc2agents import UsageError
 from sc2agents import sweep as sweeping
-from sc2agents.compare import compare
+from sc2agents.compare import compare, conditions
 from sc2agents.errors import Interrupted
 from sc2agents.machine import jobs as processes
+from sc2agents.methods import METHODS
 from sc2agents.runs.config_file import read_options
 from sc2agents.runs.metrics import read_metrics
 from sc2agents.sweep import Job, sweep
+from sc2gym.spec import MINIGAMES
 
 QUICK = {"steps": 64, "games": 2, "eval_episodes": 2}
 
@@ -77,7 +81,7 @@ def test_a_failed_run_stops_no_other_and_only_it_is_run_again(tmp_path, in_this_
 def test_sigterm_saves_the_run_in_its_process(tmp_path, monkeypatch):
     folder = tmp_path / "CartPole-v1-a2c-seed0"
 
-    def stop_once_it_trains(sentinels):
+    def stop_once_it_trains(pipes):
         deadline = time.monotonic() + 120
         while not (folder / "checkpoints").exists() and time.monotonic() < deadline:
             time.sleep(0.1)
@@ -94,17 +98,17 @@ def test_sigterm_saves_the_run_in_its_process(tmp_path, monkeypatch):
     assert not (tmp_path / "CartPole-v1-a2c-seed1").exists()
 
 
-def test_cores_are_shared_out_and_a_crash_costs_one_run(monkeypatch):
-    machine, loads = processes.OnThisMachine(cores=3), []
+def test_cores_are_shared_out_and_a_crash_costs_one_run(tmp_path, monkeypatch):
+    @dataclass
+    class Brief:
+        folder: Path
+        cores: int
+        gpu_bytes = 0
 
-    def start(main, work, reply):
-        job = pickle.loads(work).__self__
-        loads.append([other.cores for other, _ in machine.running.values()] + [job.cores])
-        if job.folder.name != "crash":
-            reply.send(None)
-        process = processes.SPAWN.Process(target=os._exit, args=(9,))
-        process.start()
-        return process
+        def run(self):
+            self.folder.write_text(str(os.getpid()))
+            if self.folder.name == "crash":
+                os._exit(9)
 
     def poll_as_on_windows(pipe):
         with socket.fromfd(pipe.fileno(), socket.AF_UNIX, socket.SOCK_STREAM) as peek:
@@ -112,28 +116,35 @@ def test_cores_are_shared_out_and_a_crash_costs_one_run(monkeypatch):
                 raise BrokenPipeError(errno.EPIPE, "The pipe has been ended")
         return True
 
-    monkeypatch.setattr(processes, "start_child", start)
+    def wait(pipes):
+        loads.append([job.cores for job, _ in machine.running.values()])
+        return multiprocessing.connection.wait(pipes)
+
+    machine, loads = processes.OnThisMachine(cores=3), []
+    monkeypatch.setattr(processes, "wait", wait)
     monkeypatch.setattr(Connection, "poll", poll_as_on_windows)
     needs = {"a": 2, "b": 2, "crash": 1, "huge": 8}
-    jobs = [Job(Path(name), {}, cores) for name, cores in needs.items()]
-    errors = {job.folder.name: error for job, error in machine.launch(jobs)}
+    ended = machine.launch([Brief(tmp_path / name, cores) for name, cores in needs.items()])
+    errors = {job.folder.name: error for job, error in ended}
     assert errors == dict.fromkeys(needs) | {"crash": "Its process died with exit code 9."}
-    assert loads[1] == [2, 1] and [8] in loads
+    assert loads[0] == [2, 1] and [8] in loads
     assert all(sum(load) <= 3 for load in loads if load != [8])
+    assert len({path.read_text() for path in tmp_path.iterdir()}) == 2  # one process did three
+    assert not multiprocessing.active_children()
 
 
 def test_a_gpu_gets_no_more_runs_than_fit(monkeypatch):
     machine, starts = processes.OnThisMachine(cores=99), []
 
-    def start(main, work, reply):
+    def start(main, work, reply, stays):
         job = pickle.loads(work).__self__
         starts.append((job.folder.name, job.options.get("device"), len(machine.running)))
         is_crowded = job.folder.name == "b" and job.gpu_bytes == 4
         reply.send("OutOfMemoryError: CUDA out of memory." if is_crowded else None)
-        return SimpleNamespace(sentinel=len(starts), join=lambda: None)
+        return SimpleNamespace(join=lambda *seconds: None, kill=lambda: None)
 
     monkeypatch.setattr(processes, "start_child", start)
-    monkeypatch.setattr(processes, "wait", lambda sentinels: sentinels)
+    monkeypatch.setattr(processes, "wait", lambda pipes: pipes)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
     monkeypatch.setattr(processes, "_free_bytes", [10, 0, 5].__getitem__)
     needs = {"a": 4, "b": 4, "c": 4, "d": 4, "cpu": 0}
@@ -150,11 +161,19 @@ def test_actors_and_learners_count_against_the_cores(tmp_path, launched):
     assert [job.cores for job in launched] == [2, 3, 4, 1]
 
 
-def test_one_budget_and_each_algorithm_its_own_options(tmp_path, launched, monkeypatch):
-    budgets = {"a2c": 100, "ppo": 300, "dqn": 900}
-    written = {algo: {"algo": algo, "steps": steps} for algo, steps in budgets.items()}
-    monkeypatch.setattr(sweeping.recipes, "_read", lambda name: written)
-    sweep("CartPole-v1", "a2c,ppo", 1, out=tmp_path, epochs=2)
+def test_every_algorithm_gets_the_same_problem(tmp_path, launched):
+    sweep([*MINIGAMES, "CartPole-v1"], list(METHODS), 1, out=tmp_path)
+    problems = collections.defaultdict(list)
+    for job in launched:
+        settings = conditions.settings_of(sweeping.recipes.resolve(job.options).flat())
+        kept = {k: v for k, v in settings.items() if conditions.kind_of(k) or k == "gamma"}
+        problems[job.options["env"]].append(kept)
+    assert len(problems) == 8 and {"screen_layers", "functions", "wrap", "network"} < kept.keys()
+    assert all(each == [each[0]] * len(METHODS) for each in problems.values())
+
+
+def test_one_budget_and_each_algorithm_its_own_options(tmp_path, launched):
+    sweep("CartPole-v1", "a2c,ppo", 1, out=tmp_path, epochs=2, steps=300)
     sweep("CartPole-v1", "ppo,dqn", [1], out=tmp_path, epochs=2)
     assert [job.options["steps"] for job in launched] == [300] * 4
     assert ["epochs" in job.options for job in launched] == [False, True, True, False]

@@ -7,9 +7,9 @@ from absl import flags
 from sc2agents.cli.command import Command, Flags, define_set, define_strings, given, settings
 
 _FLAGS = {
-    "steps": "The budget of every run, such as 200k. Default: the largest among the recipes.",
-    "recipe": "As in train. Default: the one that each algorithm would take.",
-    "network": "As in train. Default: each recipe's.",
+    "steps": "The budget of every run, such as 200k. Default: the recipe's.",
+    "recipe": "As in train. Every algorithm gets the same.",
+    "network": "As in train. Default: the recipe's.",
     "backend": "sim, our simulator (the default), or sc2, the real game.",
     "device": "auto, cpu or cuda: where the learners run.",
     "learners": "Processes that each play and learn, in each a2c or ppo run. Default: 1.",

@@ -16,7 +16,7 @@ from sc2gym.batch import Array
 
 Clock = Literal["steps", "game_loops", "seconds"]
 
-_CURVE_POINTS, _CURVE_RESAMPLES = 60, 2000
+_CURVE_POINTS, _CURVE_RESAMPLES = 60, 1000
 _THRESHOLD_SHARE = 0.9
 LONGEST_LIST = 60  # letters of agents' names. Past that, the agents get numbers to be listed by.
 

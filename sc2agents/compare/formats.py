@@ -66,18 +66,26 @@ def as_markdown(comparison: Comparison) -> str:
 def write_html(path: Path, comparison: Comparison) -> None:
     from sc2agents.compare import plots  # slow to import
 
-    def figure(plot: plots.Plot) -> dict[str, Any]:
-        links = {
-            name: f"data:{_MEDIA_TYPES[name]};base64,{base64.b64encode(data).decode()}"
-            for name, data in plots.render([[plot]], plots.FORMATS).items()
-        }
-        return {"name": re.sub(r"[^\w.-]+", "-", plot.name), "links": links}
-
     parts = []
+    drawn: list[plots.Plot] = []
     for section in [*sections(comparison), every_run(comparison)]:
-        drawn = plots.of_task(section.task) if section.task else []
-        drawn = plots.across_maps(comparison) if section.title == ACROSS_MAPS else drawn
+        its = plots.of_task(section.task) if section.task else []
+        its = plots.across_maps(comparison) if section.title == ACROSS_MAPS else its
         caption = about_curves(section.task) if section.task else ""
-        parts.append((section, [figure(plot) for plot in drawn], caption))
-    sentences = {"verdicts": verdicts(comparison), "warnings": warnings(comparison)}
-    write_page(path, "report.html", parts=parts, pieces=pieces, **sentences)
+        parts.append((section, range(len(drawn), len(drawn) + len(its)), caption))
+        drawn += its
+    files, pdf = plots.render_singly(drawn)
+    figures = [
+        (
+            re.sub(r"[^\w.-]+", "-", plot.name),
+            {kind: _link(kind, data) for kind, data in each.items()},
+        )
+        for plot, each in zip(drawn, files, strict=True)
+    ]
+    values: dict[str, Any] = {"verdicts": verdicts(comparison), "warnings": warnings(comparison)}
+    values |= {"parts": parts, "figures": figures, "pdf": _link("pdf", pdf), "pieces": pieces}
+    write_page(path, "report.html", **values)
+
+
+def _link(kind: str, data: bytes) -> str:
+    return f"data:{_MEDIA_TYPES[kind]};base64,{base64.b64encode(data).decode()}"

@@ -4,17 +4,19 @@ Sizes are in inches, and are worked out here: a plot grows with its names, which
 would squeeze the curves for, and slowly.
 """
 
+import contextlib
 import functools
 import io
 import math
 import textwrap
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
@@ -23,7 +25,6 @@ from sc2agents.compare.results import map_of
 from sc2agents.compare.verdicts import MOST_BANDS
 from sc2agents.compare.wording import heading, printable
 
-FORMATS = ("svg", "png", "pdf")
 MOST_AGENTS = 21
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Dashes take over after them.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000")
@@ -184,27 +185,46 @@ def _wrapped(text: str, width: int = _NAME_LETTERS, lines: int = 3) -> str:
     return textwrap.fill(printable(text), width, max_lines=lines, placeholder="...")
 
 
-def render(rows: Sequence[Sequence[Plot]], formats: Sequence[str]) -> dict[str, bytes]:
-    """One figure, with a row of panels for each row of plots, in each format."""
+def render(rows: Sequence[Sequence[Plot]], suffix: str) -> bytes:
+    """One figure, with a row of panels for each row of plots."""
+    with _styled():
+        return _saved(_figure(rows), suffix)
+
+
+def render_singly(plots: Sequence[Plot]) -> tuple[list[dict[str, bytes]], bytes]:
+    """Each plot as SVG and PNG, and one PDF with a page for each: packing its font is slow."""
+    pdf, files = io.BytesIO(), []
+    with _styled(), PdfPages(pdf, metadata=_NO_DATES["pdf"]) as pages:
+        for plot in plots:
+            figure = _figure([[plot]])
+            files.append({suffix: _saved(figure, suffix) for suffix in ("svg", "png")})
+            pages.savefig(figure)
+    return files, pdf.getvalue()
+
+
+@contextlib.contextmanager
+def _styled() -> Iterator[None]:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*(missing from|does not support)")  # a script's glyphs
-        heights = [_TOP + max(plot.height + plot.below for plot in row) + _BOTTOM for row in rows]
-        width, top = _WIDTH * max(map(len, rows)), sum(heights)
-        figure = Figure((width, top))
-        scale = np.array([width, top] * 2)
-        for row, height in zip(rows, heights, strict=True):
-            title = _wrapped(row[0].title, _TITLE_LETTERS * len(row), 2)
-            figure.text(
-                0.1 / width, (top - _TOP / 2) / sum(heights), title, va="center", fontsize=8
-            )
-            for column, plot in enumerate(row):
-                left = _LEFT if plot.below else _RIGHT
-                box = column * _WIDTH + left, top - _TOP - plot.height, _WIDTH - left - _RIGHT
-                plot.draw(figure.add_axes(tuple((*box, plot.height) / scale)))
-            top -= height
-        files = {}
-        for name in formats:
-            buffer = io.BytesIO()
-            figure.savefig(buffer, format=name, dpi=150, metadata=_NO_DATES.get(name))
-            files[name] = buffer.getvalue()
-    return files
+        yield
+
+
+def _figure(rows: Sequence[Sequence[Plot]]) -> Figure:
+    heights = [_TOP + max(plot.height + plot.below for plot in row) + _BOTTOM for row in rows]
+    width, top = _WIDTH * max(map(len, rows)), sum(heights)
+    figure, scale = Figure((width, top)), np.array([width, top] * 2)
+    for row, height in zip(rows, heights, strict=True):
+        title = _wrapped(row[0].title, _TITLE_LETTERS * len(row), 2)
+        figure.text(0.1 / width, (top - _TOP / 2) / sum(heights), title, va="center", fontsize=8)
+        for column, plot in enumerate(row):
+            left = _LEFT if plot.below else _RIGHT
+            box = column * _WIDTH + left, top - _TOP - plot.height, _WIDTH - left - _RIGHT
+            plot.draw(figure.add_axes(tuple((*box, plot.height) / scale)))
+        top -= height
+    return figure
+
+
+def _saved(figure: Figure, suffix: str) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=suffix, dpi=150, metadata=_NO_DATES.get(suffix))
+    return buffer.getvalue()

@@ -75,5 +75,4 @@ def _write(path: Path, suffix: str, comparison: Comparison) -> None:
     else:
         from sc2agents.compare import plots  # slow to import
 
-        (data,) = plots.render(plots.everything(comparison), [suffix[1:]]).values()
-        path.write_bytes(data)
+        path.write_bytes(plots.render(plots.everything(comparison), suffix[1:]))

@@ -1,8 +1,9 @@
-"""Runs whole jobs side by side, each in a process, so that even a crash costs only that one."""
+"""Runs whole jobs side by side, in processes apart, so that even a crash costs only one."""
 
 import contextlib
 import dataclasses
 import pickle
+import queue
 import signal
 import threading
 from collections.abc import Callable, Generator, Sequence
@@ -16,43 +17,63 @@ from sc2agents.machine import devices
 from sc2agents.machine.child import SPAWN, start_child
 
 Job = Any  # a dataclass with `folder`, `options`, `cores`, `gpu_bytes` and `run()`
+Work = Callable[[], str | None]
 SECONDS_TO_SAVE = 60
 _WHOLE_GPU = 2**60  # bytes, for the second try of a job whose estimate was too low
 
 
 class JobProcess:
-    """A process that calls `work`, which returns why it failed, or None."""
+    """A process that calls `work`, which returns why it failed, or None.
 
-    def __init__(self, work: Callable[[], str | None]) -> None:
-        self._pipe, theirs = SPAWN.Pipe()
+    One that `stays` waits for more work unless it failed: starting takes as long as a short run.
+    """
+
+    def __init__(self, work: Work, stays: bool = False) -> None:
+        self.pipe, theirs = SPAWN.Pipe()
+        self.stays = stays
         with theirs:
-            self.process = start_child(_main, registry.pickled(work), theirs)
+            self.process = start_child(_main, registry.pickled(work), theirs, stays)
+
+    def go_on_with(self, work: Work) -> None:
+        with contextlib.suppress(OSError):  # it has died, as `failure` will say
+            self.pipe.send(registry.pickled(work))
 
     def ask_to_stop(self) -> None:
         """On which a run saves. On Windows, terminate() would kill it outright."""
         with contextlib.suppress(OSError):  # it has ended already
-            self._pipe.send(None)
+            self.pipe.send(None)
 
     def failure(self) -> str | None:
-        """Waits for the end."""
-        self.process.join()
+        """Once the work is over: when the pipe can be read, or the process has ended."""
+        failure: str | None = ""
         # The pipe of a dead process gives EOFError, or on Windows BrokenPipeError.
-        with self._pipe, contextlib.suppress(EOFError, OSError):
-            if self._pipe.poll():
-                return self._pipe.recv()  # type: ignore[no-any-return]
-        return f"Its process died with exit code {self.process.exitcode}."
+        with contextlib.suppress(EOFError, OSError):
+            if self.pipe.poll():
+                failure = self.pipe.recv()
+        if failure is not None or not self.stays:
+            self.process.join()
+            self.pipe.close()
+        if failure == "":
+            return f"Its process died with exit code {self.process.exitcode}."
+        return failure
 
 
-def _main(work: bytes, pipe: Connection) -> None:
-    threading.Thread(target=_stop_when_asked, args=(pipe,), daemon=True).start()
-    failure = pickle.loads(work)()
-    pipe.send(failure and failure[:1000])  # short enough not to wait for a reader
+def _main(work: bytes, pipe: Connection, stays: bool) -> None:
+    more: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(pipe, more), daemon=True).start()
+    while True:
+        failure = pickle.loads(work)()
+        pipe.send(failure and failure[:1000])  # short enough not to wait for a reader
+        if failure or not stays or not (work := more.get()):
+            return
 
 
-def _stop_when_asked(pipe: Connection) -> None:
+def _listen(pipe: Connection, more: queue.SimpleQueue[bytes]) -> None:
     with contextlib.suppress(EOFError, OSError):
-        pipe.recv()
+        while work := pipe.recv():
+            more.put(work)
         signal.raise_signal(signal.SIGTERM)
+    more.put(b"")
 
 
 def _free_bytes(gpu: int) -> int:
@@ -67,7 +88,8 @@ class OnThisMachine:
 
     def __init__(self, cores: int) -> None:
         self.cores = cores
-        self.running: dict[Any, tuple[Job, JobProcess]] = {}  # by its sentinel
+        self.running: dict[Any, tuple[Job, JobProcess]] = {}  # by its pipe
+        self._idle: list[JobProcess] = []
         self._gpu_of: dict[Any, int] = {}  # by a job's folder
         self._free_bytes: list[int] = []  # on each GPU, before any job
 
@@ -78,9 +100,10 @@ class OnThisMachine:
         try:
             while waiting or self.running:
                 waiting = [job for job in waiting if not self._start_if_it_fits(job)]
-                for sentinel in wait(list(self.running)):
-                    job, child = self.running.pop(sentinel)
+                for pipe in wait(list(self.running)):
+                    job, child = self.running.pop(pipe)
                     failure = child.failure()
+                    self._idle += [child] * (not pipe.closed)  # type: ignore[union-attr]
                     if 0 < job.gpu_bytes < _WHOLE_GPU and "out of memory" in (failure or ""):
                         waiting.append(dataclasses.replace(job, gpu_bytes=_WHOLE_GPU))
                     else:
@@ -100,8 +123,11 @@ class OnThisMachine:
             self._gpu_of[job.folder] = gpu
             if gpu:
                 placed = dataclasses.replace(job, options=job.options | {"device": f"cuda:{gpu}"})
-        child = JobProcess(placed.run)
-        self.running[child.process.sentinel] = job, child
+        if self._idle and not job.gpu_bytes:
+            (child := self._idle.pop()).go_on_with(placed.run)
+        else:  # only the end of a process gives back all that it held on a GPU
+            child = JobProcess(placed.run, stays=not job.gpu_bytes)
+        self.running[child.pipe] = job, child
         return True
 
     def _gpu_with_room(self, job: Job) -> int | None:
@@ -120,8 +146,10 @@ class OnThisMachine:
         return min(able, key=loads.__getitem__, default=None)
 
     def _stop(self) -> None:
-        children = [child for _, child in self.running.values()]
+        children = [child for _, child in self.running.values()] + self._idle
         try:
+            for child in self._idle:
+                child.pipe.close()  # on which it ends in good order
             for child in children:
                 child.ask_to_stop()
             for child in children:

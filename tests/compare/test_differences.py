@@ -30,7 +30,7 @@ def another_value(algo, option):
 
 @pytest.mark.parametrize("option", sorted(OWNERS.keys() - NO_AGENTS_OWN))
 def test_any_option_that_differs_is_in_every_format(option, tmp_path, monkeypatch):
-    monkeypatch.setattr(plots, "of_task", lambda task: [])
+    monkeypatch.setattr(plots, "render_singly", lambda drawn: ([{"svg": b""}] * len(drawn), b""))
     algo = OWNERS[option]
     write_run(tmp_path / "a", 1, algo=algo)
     write_run(tmp_path / "b", 2, algo=algo, seed=1, **{option: another_value(algo, option)})

@@ -150,7 +150,8 @@ def test_the_report_in_a_browser(open_page, tmp_path):  # noqa: F811
     for name, signature in (("SVG", b"<?xml"), ("PNG", b"\x89PNG"), ("PDF", b"%PDF")):
         with page.expect_download() as download:
             page.click(f"text={name}")
-        assert download.value.suggested_filename == f"MoveToBeacon-steps.{name.lower()}"
+        stem = "plots" if name == "PDF" else "MoveToBeacon-steps"
+        assert download.value.suggested_filename == f"{stem}.{name.lower()}"
         assert download.value.path().read_bytes().startswith(signature)
 
 
@@ -197,7 +198,6 @@ def test_sixteen_agents_are_legible_and_their_table_fits_a_page(open_page, tmp_p
     (tmp_path / "sweep.json").write_text(json.dumps(manifest))
 
     figures = []
-    monkeypatch.setattr(plots, "FORMATS", ["svg"])
     monkeypatch.setattr(plots, "Figure", lambda size: figures.append(Figure(size)) or figures[-1])
     compare(tmp_path, out=[tmp_path / "report.html", tmp_path / "table.tex"])
     for figure in figures:
@@ -219,8 +219,7 @@ def test_sixteen_agents_are_legible_and_their_table_fits_a_page(open_page, tmp_p
         assert caveat in shown
 
 
-def test_a_narrow_report_cuts_nothing_and_explains_its_dots(open_page, tmp_path, monkeypatch):  # noqa: F811
-    monkeypatch.setattr("sc2agents.compare.plots.FORMATS", ["svg"])
+def test_a_narrow_report_cuts_nothing_and_explains_its_dots(open_page, tmp_path):  # noqa: F811
     for algo in ("a2c", "a3c", "ppo", "impala", "dqn"):
         write_seeds(tmp_path, [100, 200], algo, curve=[5.0], steps=10**7)
     write_run(tmp_path / ("long" * 30), 1, init="x" * 80)

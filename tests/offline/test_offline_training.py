@@ -22,7 +22,8 @@ ABSENT = (0, 7, 8, 23)
 
 
 def offline(data, algo, out=None, **options):
-    return sc2agents.train_offline(data, algo, out=out, progress=False, **options)
+    options = {"progress": False, "eval_episodes": 0} | options
+    return sc2agents.train_offline(data, algo, out=out, **options)
 
 
 def random_log(path, features, actions, episodes=20):
@@ -85,8 +86,10 @@ def test_the_environment_and_the_option_columns_say_how_a_log_is_read(cli, tmp_p
     rows = (f"{step},0,1,-1,{step % 200 == 199}\n" for step in range(400))
     (log := tmp_path / "log.csv").write_text("x,v,Push,reward,done\n" + "".join(rows))
     flags = "--set=columns.action=push", "--set=columns.state=v, x", "--env=MountainCar-v0"
+    flags += ("--set=eval_episodes=1",)
     text = cli("offline", log, *flags, "--steps=1", f"--out={tmp_path / 'run'}")[1]
     assert "2 (0 terminal, 2 cut short)" in text and "in this order: v, x" in text
+    assert "mean score -200.00 over 1 episodes" in text
     assert cli("offline", log, "--steps=2", f"--resume={tmp_path / 'run'}")[0] == 0
 
 

@@ -59,7 +59,7 @@ def checked_actions(actions: Any, space: gym.Space[Any], batch: tuple[int, ...])
         )
     sizes = space.n if isinstance(space, gym.spaces.Discrete) else space.nvec  # type: ignore[attr-defined]
     outside = (array < 0) | (array >= sizes)
-    if outside.any():
+    if np.count_nonzero(outside):
         where = tuple(np.argwhere(outside)[0])
         entry = "The action" if not space.shape else f"Entry {where[-1]} of the action"
         if isinstance(space, FunctionCalls):

@@ -76,7 +76,7 @@ def test_imports_run_one_way():
     [
         ("numba", ("sc2gym/sim/", "sc2gym/objects/", "sc2agents/")),
         ("torch", ("sc2agents/",)),
-        ("pysc2", ("sc2gym/game/", "sc2gym/standin/", "sc2gym/pysc2_compat.py")),
+        ("pysc2", ("sc2gym/game/", "sc2gym/standin/", "sc2gym/pysc2_", "sc2agents/agents/pysc2_")),
     ],
 )
 def test_each_heavy_library_has_its_place(library, homes):

@@ -66,6 +66,12 @@ class Agent(abc.ABC):
         """The environment that this agent plays. `options`, such as render_mode, go to it."""
         return self.source().make(**options)
 
+    def for_pysc2(self, greedy: bool = False, ignore_wrappers: bool = False) -> Any:
+        """This agent as a pysc2 `BaseAgent`, with the `interface_format` that `SC2Env` needs."""
+        from sc2agents.agents.pysc2_player import Pysc2Player  # pysc2 is slow to import
+
+        return Pysc2Player(self, greedy, ignore_wrappers)
+
     def source(self) -> EnvSource:
         """The way to make what it plays, singly or in batches."""
         return self.config.source(self._function)

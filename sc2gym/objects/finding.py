@@ -28,7 +28,6 @@ from sc2gym.objects.stamps import Sheet, Stamp, type_at, value
 from sc2gym.spaces import DOT
 
 _REFINERY, _GEYSER = spec.UNIT_TYPES["Refinery"], spec.UNIT_TYPES["VespeneGeyser"]
-_MOST_SPLIT = 3  # pixels of the minimap: a patch this small is so many units side by side
 _CAMERA_DOUBT = 0.7  # in the minimap's pixels
 
 
@@ -55,13 +54,8 @@ def _describe(thing: Object, sheet: Sheet, pixel: int) -> None:
 @inlined
 def _put(thing: Object, sheet: Sheet, view: View, x: float, y: float) -> None:
     """Place it at (x, y), in pixels. It gets the least crowded pixel there, which a click hits."""
-    size, least = sheet.size, 2**30
-    place(
-        thing,
-        view,
-        view.left + x * (spec.CAMERA_WIDTH / size),
-        view.top - y * (spec.CAMERA_WIDTH / size),
-    )
+    size, least, pixel = sheet.size, 2**30, spec.CAMERA_WIDTH / sheet.size
+    place(thing, view, view.left + x * pixel, view.top - y * pixel)
     for row in range(max(math.floor(y - 0.25), 0), min(math.floor(y + 0.25) + 1, size)):
         for column in range(max(math.floor(x - 0.25), 0), min(math.floor(x + 0.25) + 1, size)):
             density = value(sheet, sheet.planes.unit_density, row * size + column, 0)
@@ -132,7 +126,7 @@ def _pixel_showing(sheet: Sheet, stamp: Stamp, first: int, most_room: int) -> in
         for pixel in stamps.span(sheet, stamp, y):
             is_free = not sheet.claimed[pixel] and is_small(type_at(sheet, pixel))
             if is_free and (sheet.room[pixel] <= most_room or pixel == first):
-                return np.int64(pixel)
+                return np.int64(pixel)  # type: ignore[return-value]
     return ABSENT
 
 
@@ -151,13 +145,14 @@ def _find_small(sheet: Sheet, view: View, found: Array, covered: Array, pixels: 
             kind = type_at(sheet, pixel if shown == ABSENT else shown)
             width = width_of(kind, size) if is_small(kind) else narrowest
             stamp = width, x - sheet.insets[width, 0], y
-            if not (x and y and stamps.has_room(sheet, stamp)):  # cut by an edge, or no unit
+            if not stamps.has_room(sheet, stamp):  # cut by an edge, or no unit
                 stamp, against = stamps.fit(sheet, pixel, width)
                 if against > (width * width / 2 + width if shown == pixel else 0):
                     break
             if not radius_of(kind):
                 break
-            covered[view.found], thing = shown == ABSENT, _add(view, found)
+            covered[view.found] = shown == ABSENT
+            thing = _add(view, found)
             _describe(thing, sheet, pixel if shown == ABSENT else shown)
             if not is_small(kind):  # a guess, which following may correct
                 thing.type, thing.owner, thing.radius = MARINE, SELF, radius_of(MARINE)
@@ -216,6 +211,15 @@ def find_camera(sheet: Sheet, view: View) -> None:
 
 
 @inlined
+def _begins_square(sheet: Sheet, pixel: int) -> bool:
+    look, last = stamps.look_at(sheet, pixel), sheet.size**2 - 1
+    for offset in (1, sheet.size, sheet.size + 1):
+        if stamps.look_at(sheet, min(pixel + offset, last)) != look:
+            return False
+    return True
+
+
+@inlined
 def read_minimap(sheet: Sheet, view: View, found: Array) -> None:
     """Add the dots that the screen does not show."""
     on_screen, scale = view.found, spec.MAP_SIZE / sheet.size
@@ -235,7 +239,8 @@ def read_minimap(sheet: Sheet, view: View, found: Array) -> None:
         if sheet.claimed[pixel]:
             continue
         x, y, area = stamps.lift_patch(sheet, pixel)
-        is_split = area <= _MOST_SPLIT and scale >= 1
+        # A building fills a square. Otherwise, if a small unit is one pixel, each is another.
+        is_split = scale >= 1 and not (area >= 4 and _begins_square(sheet, pixel))
         for part in sheet.queue[: min(area if is_split else 1, MOST_OBJECTS - view.found)]:
             if is_split:
                 x, y, area = part % sheet.size + 0.5, part // sheet.size + 0.5, 1

@@ -27,9 +27,9 @@ def look(minimap: Sheet, view: View, things: Array, seen_at: Array) -> None:
     """Bring `seen_at` [CELLS, CELLS] up to date, once the map has shown that it has fog."""
     visibility = minimap.layers[minimap.planes.visibility_map]
     if not view.has_fog:
-        fogged = 0
-        for pixel in range(len(visibility)):
-            fogged |= visibility[pixel] == _SEEN_BEFORE
+        fogged = False
+        for index in range(len(visibility)):
+            fogged |= visibility[index] == _SEEN_BEFORE
         if not fogged:
             return
         view.has_fog, seen_at[:] = True, _NEVER

@@ -73,17 +73,15 @@ def _continue(now: Object, before: Object, steps: int, fade: float) -> None:
 @inlined
 def _count_heads(things: Array, covered: Array, player: Array) -> None:
     """The player's numbers tell whether the own units that are covered are Marines or SCVs."""
-    marines = workers = 0
+    marines, workers = -player[_ARMY], -player[_WORKERS]  # how many too many have been found
     for thing in things:
         marines, workers = marines + (thing.type == MARINE), workers + (thing.type == SCV)
     for is_new in (True, False):
-        for index, thing in enumerate(things[: len(things) * (marines != player[_ARMY])]):
+        for index, thing in enumerate(things[: len(things) if marines else 0]):
             if covered[index] and is_new == (not thing.id):
-                if thing.type == SCV and marines < player[_ARMY] and workers > player[_WORKERS]:
+                if thing.type == SCV and marines < 0 < workers:
                     thing.type, marines, workers = MARINE, marines + 1, workers - 1
-                elif (
-                    thing.type == MARINE and marines > player[_ARMY] and workers < player[_WORKERS]
-                ):
+                elif thing.type == MARINE and workers < 0 < marines:
                     thing.type, marines, workers = SCV, marines - 1, workers + 1
 
 

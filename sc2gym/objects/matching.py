@@ -101,9 +101,8 @@ def _compare(
         was_dot = old.type[at] == real(DOT)
         # Wounds come fast, and heal slowly.
         hurt = real(2) * steps if hp > old.hp[at] + regrown else real(0.2) * real(hp != old.hp[at])
-        cost += shows * (
-            zero if was_dot else hurt + real(0.1) * steps * real(active != old.active[at])
-        )
+        hurt += real(0.1) * steps * real(active != old.active[at])
+        cost += zero if was_dot else shows * hurt
         cost += real(selected != old.selected[at]) * (real(0.2) + keeps_selection * reach)
         is_like = (owner == old.owner[at]) & (is_dot | was_dot | (kind == old.type[at]))
         could_be = is_like | (is_covered & (old.small[at] > zero))

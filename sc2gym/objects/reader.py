@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from sc2gym import spec
 from sc2gym.batch import Array
 from sc2gym.errors import UsageError, check_integer
 from sc2gym.objects import finding, fog, following, listing, matching, ordering, outlines
@@ -14,6 +15,7 @@ from sc2gym.spaces import FeatureLayers, FunctionCalls, ObjectList
 from sc2gym.spec import Column
 
 NEEDED_LAYERS = ("player_relative", "unit_type", "unit_density")
+_COUNTS = {"player": len(spec.Player), "available": len(spec.FUNCTIONS), "game_loop": 1}
 _START = np.zeros((), VIEW)  # the screen is where the maps that lock the camera hold it
 _START[["left", "top", "asked_left", "asked_top", "waited"]] = 21, 37, 21, 37, 1
 
@@ -21,28 +23,18 @@ _START[["left", "top", "asked_left", "asked_top", "waited"]] = 21, 37, 21, 37, 1
 @compiled
 def _read(
     games: Array, screens: Array, minimaps: Array, players: Array, available: Array, loops: Array,
-    setups: Array, insets: Array, room: Array, claimed: Array, indices: Array, covered: Array,
-    expectations: Array, things: Array,
-    views: Array, followed: Array, seen_at: Array, lists: Array,
+    setups: Array, views: Array, followed: Array, seen_at: Array, lists: Array,
+    insets: Array, room: Array, claimed: Array, indices: Array, covered: Array, expected: Array,
+    things: Array,
 ) -> None:  # fmt: skip
-    """Layers are [N, layers, pixels], and `lists` is [N, rows], of zeros."""
-    setup, found, dots = setups[0], things[0], things[1]
-    pixels, queue, partners, tallies = indices[0], indices[1], indices[2], indices[3]
+    """Layers are [N, layers, pixels], and `lists` is [N, rows], of zeros. The arguments after it
+    serve one game after another. They come singly, since Numba is slow to take a tuple."""
+    setup, found, dots, partners, tallies = setups[0], things[0], things[1], indices[0], indices[1]
+    scratch = insets, room, claimed, indices[2], indices[3]
     for game, view in enumerate(views):
         if games[game]:
-            screen = Sheet(
-                screens[game], setup.screen, setup.screen_size, insets, room, claimed, pixels, queue
-            )
-            minimap = Sheet(
-                minimaps[game],
-                setup.minimap,
-                setup.minimap_size,
-                insets,
-                room,
-                claimed,
-                pixels,
-                queue,
-            )
+            screen = Sheet(screens[game], setup.screen, setup.screen_size, *scratch)
+            minimap = Sheet(minimaps[game], setup.minimap, setup.minimap_size, *scratch)
             before = followed[game, : view.followed]
             for loop in loops[game]:  # the episode's end may have cut a wait short
                 view.waited = max(min(-(-loop // setup.step_mul) - view.step + 1, view.waited), 1)
@@ -51,9 +43,7 @@ def _read(
             finding.read_screen(screen, view, before, found, covered)
             if minimap.planes.camera != ABSENT and minimap.planes.player_relative != ABSENT:
                 finding.read_minimap(minimap, view, found)
-            matching.match(
-                found[: view.found], covered, before, setup, view, expectations[0], partners
-            )
+            matching.match(found[: view.found], covered, before, setup, view, expected[0], partners)
             following.follow(found, covered, partners, before, setup, view, players[game], dots)
             for index in range(view.found):
                 followed[game, index] = found[index]
@@ -64,9 +54,8 @@ def _read(
             offered, kept = available[game], view.available
             for function in range(len(offered)):
                 kept[function] = offered[function]
-        count = listing.list_objects(
-            followed[game, : view.followed], lists[game], partners, tallies
-        )
+        known = followed[game, : view.followed]
+        count = listing.list_objects(known, lists[game], partners, tallies)
         if view.has_fog:
             fog.list_regions(view, seen_at[game], lists[game, count:])
 
@@ -85,6 +74,7 @@ class Reader:
         self._keys, self._shape = tuple(self.space), (games, rows, ObjectList.columns)
 
         sizes = int(actions.nvec[Column.SCREEN_X]), int(actions.nvec[Column.MINIMAP_X])
+        self._sizes = dict(zip(("screen", "minimap"), sizes, strict=True))
         planes = self._planes("screen"), self._planes("minimap")
         self._setup = np.array([(*planes, *sizes, loops)], SETUP)
         if missing := [name for name in NEEDED_LAYERS if self._setup["screen"][name] == ABSENT]:
@@ -102,7 +92,6 @@ class Reader:
         self._views = np.full(games, _START)
         self._followed = np.zeros((games, MOST_OBJECTS), OBJECT)
         self._seen_at = np.zeros((games, fog.CELLS, fog.CELLS), np.int32)
-        self._nothing = np.zeros((games, 0), np.int32)
 
     def forget(self, games: Array) -> None:
         """`games` is [N] bool, here and in `read`."""
@@ -120,13 +109,13 @@ class Reader:
         table = np.zeros(self._shape, np.float32)  # new, so that the last ones stay as they were
         _read(
             games,
-            self._flat(observations, "screen", np.int16),
-            self._flat(observations, "minimap", np.uint8),
-            np.ascontiguousarray(observations.get("player", self._nothing), np.int32),
-            np.ascontiguousarray(observations["available"], np.int8),
-            np.ascontiguousarray(observations.get("game_loop", self._nothing), np.int32),
-            self._setup, *self._scratch, self._views, self._followed, self._seen_at,
-            table.view(OBJECT)[..., 0],
+            self._layers_in(observations, "screen", np.int16),
+            self._layers_in(observations, "minimap", np.uint8),
+            self._numbers_in(observations, "player", np.int32),
+            self._numbers_in(observations, "available", np.int8),
+            self._numbers_in(observations, "game_loop", np.int32),
+            self._setup, self._views, self._followed, self._seen_at, table.view(OBJECT)[..., 0],
+            *self._scratch,
         )  # fmt: skip
         return {key: table if key == "objects" else observations[key] for key in self._keys}
 
@@ -134,11 +123,19 @@ class Reader:
         names = [layer.name for layer in getattr(self._layers.get(surface), "layers", ())]
         return tuple(names.index(name) if name in names else ABSENT for name in PLANES.names or ())
 
-    def _flat(self, observations: dict[str, Array], surface: str, dtype: type) -> Array:
-        """[N, layers, pixels], which is all that the compiled code ever sees."""
-        if surface not in self._layers:
-            return np.zeros((len(self._views), 0, 0), dtype)
+    def _layers_in(self, observations: dict[str, Array], surface: str, dtype: type) -> Array:
+        """[N, layers, pixels]. Compiled code checks no bounds, but `reshape` does."""
+        games, space = len(self._views), self._layers.get(surface)
+        if space is None:
+            return np.zeros((games, 0, 0), dtype)
         layers = observations[surface]
-        if self._layers[surface].layout == "NHWC":
-            layers = layers.transpose(0, 3, 1, 2)
-        return np.ascontiguousarray(layers, dtype).reshape(*layers.shape[:2], -1)
+        layers = layers.transpose(0, 3, 1, 2) if space.layout == "NHWC" else layers
+        shape = games, len(space.layers), self._sizes[surface] ** 2
+        return np.ascontiguousarray(layers, dtype).reshape(shape)
+
+    def _numbers_in(self, observations: dict[str, Array], key: str, dtype: type) -> Array:
+        """[N, numbers]. There are none if they are not observed, or a wrapper has rescaled them."""
+        games, numbers = len(self._views), observations.get(key)
+        if numbers is None or (key != "available" and numbers.dtype.kind == "f"):
+            return np.zeros((games, 0), dtype)
+        return np.ascontiguousarray(numbers, dtype).reshape(games, _COUNTS[key])

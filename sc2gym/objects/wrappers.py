@@ -76,7 +76,7 @@ class VectorObjects(gym.vector.VectorWrapper):
         if self._mode != AutoresetMode.SAME_STEP:
             self._reader.forget(self._ended)
             self._ended = ended
-        elif ended.any():
+        elif np.count_nonzero(ended):
             self._read_final(observations, info["final_obs"], ended)
             self._reader.forget(ended)
         objects = self._reader.read(observations, self._every_game)

@@ -41,11 +41,15 @@ def pixel_of(thing, size=64):
     return int(thing["screen_x"] * size), int(thing["screen_y"] * size)
 
 
-def read_screen(**layers):
-    screen = np.stack(list(layers.values()))
-    space = FeatureLayers([spec.SCREEN_LAYERS[name] for name in layers], screen.shape[1], "NCHW")
-    calls = FunctionCalls(Settings(screen_size=screen.shape[1]))
-    reader = Reader(gym.spaces.Dict(screen=space), calls, 256, 1, 8)
+def reader_of(**layers):
+    size = len(layers["unit_type"])
+    space = FeatureLayers([spec.SCREEN_LAYERS[name] for name in layers], size, "NCHW")
+    calls = FunctionCalls(Settings(screen_size=size))
+    return Reader(gym.spaces.Dict(screen=space), calls, 256, 1, 8)
+
+
+def read_screen(reader=None, **layers):
+    reader, screen = reader or reader_of(**layers), np.stack(list(layers.values()))
     seen = {"screen": screen[None], "available": np.ones((1, len(spec.FUNCTIONS)))}
     return objects_in({"objects": reader.read(seen, np.ones(1, bool))["objects"][0]})
 
@@ -103,6 +107,20 @@ def test_any_noise_is_read_without_harm():
         density, owners = rng.integers(-1, 4, (2, size, size))
         found = read_screen(unit_type=types, unit_density=density, player_relative=owners)
         assert len(found) and np.isfinite(found.view(np.float32)).all()
+
+
+def test_a_unit_that_walks_under_another_keeps_its_type_and_health():
+    reader = None
+    for left in (6, 8, 10):
+        types, density, health = np.zeros((3, 48, 48), np.int16)
+        for x, kind, hit_points in ((left, UNIT_TYPES["Zergling"], 7), (10, MARINE, 45)):
+            types[10:12, x : x + 2], health[10:12, x : x + 2] = kind, hit_points
+            density[10:12, x : x + 2] += 1
+        owners = np.select([types == MARINE, types > 0], [spec.Owner.SELF, spec.Owner.ENEMY])
+        layers = {"unit_type": types, "unit_density": density, "unit_hit_points": health}
+        reader = reader or reader_of(player_relative=owners, **layers)
+        found = np.sort(read_screen(reader, player_relative=owners, **layers), order="id")
+    assert found[["id", "type", "hp", "x"]].tolist() == [(1, 105, 7, 26.5), (2, MARINE, 45, 26.5)]
 
 
 def test_a_click_on_an_objects_pixel_selects_it():

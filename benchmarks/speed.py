@@ -1,14 +1,16 @@
-"""How fast training is, and where its time goes.
+"""How fast training and evaluation are, each beside its yardstick in the same run.
 
-python benchmarks/speed.py [PART ...] [--released=CHECKOUT]
+python benchmarks/speed.py [PART ...] [--earlier=CHECKOUT]
 
-`released` needs a checkout of the first release: git worktree add ../released e6c4b7e
-`pufferlib` and `race` need the libraries that peers.py names.
-Parts on one thread count processor seconds. The others need a quiet machine.
+`cores` and `eval` need Linux, two idle cores and a checkout of an earlier release:
+git worktree add ../released f480647. `pufferlib` and `race` need what peers.py names.
 """
 
 import argparse
+import functools
+import itertools
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -21,67 +23,122 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-import paced
 import peers
 import torch
-from harness import rate_of, started
+from harness import built, rate_of, started
 from torch import Tensor, nn
 
 import sc2agents
-from sc2agents.agents import TrainedAgent
-from sc2agents.machine import devices
+from sc2agents.machine import devices, link
 
-TARGET = 25
-ONE_THREAD = {"device": "cpu", "threads": 1}
-_CHECKS = [round(6_000 * 1.2**power) for power in range(35)]  # steps at which a racer is scored
+HERE = Path(__file__).resolve().parents[1]
+MAPS = ["DefeatZerglingsAndBanelings", "CollectMineralShards", "BuildMarines"]
+ONE_CORE = {"device": "cpu", "threads": 1, "learners": 1}
+RACE_SCORE, RACE_EPISODES, RACE_STEPS = 104, 128, 1_500_000
+# The best for PufferLib of those that `tune` tries.
+PUFFER = {"unroll": 16, "learning_rate": 0.015, "gamma": 0.95, "gae_lambda": 0.9, "ent_coef": 0.01}
+
+# These use public names alone, so that they run in either checkout.
+TRAIN = """
+import json, sys, sc2agents
+rows = []
+def has_enough(row, agent):
+    rows.append(row)
+    return len(rows) == 3
+options = json.loads(sys.argv[1]) | {"steps": "8M", "eval_episodes": 0, "device": "cpu"}
+sc2agents.train(recipe="unmasked", out="run", progress=False, callbacks=[has_enough], **options)
+print((rows[-1]["steps"] - rows[0]["steps"]) / (rows[-1]["seconds"] - rows[0]["seconds"]))
+"""
+EVAL = """
+import json, sys, time, sc2agents
+agent = sc2agents.load(json.loads(sys.argv[1]))
+sc2agents.evaluate(agent, 2)
+began = time.perf_counter()
+sc2agents.evaluate(agent, 1000)
+print(1000 / (time.perf_counter() - began))
+"""
+
+
+def run_in(checkout: Path, cores: int, script: str, argument: Any) -> float:
+    """The number that `script` prints, in a process that is kept to that many cores."""
+    allowed = sorted(os.sched_getaffinity(0))[:cores]
+    env = os.environ | {"PYTHONPATH": str(checkout.resolve()), "OMP_NUM_THREADS": str(cores)}
+    command = ["taskset", "-c", ",".join(map(str, allowed)), sys.executable, "-c", script]
+    with tempfile.TemporaryDirectory() as folder:
+        return float(subprocess.check_output([*command, json.dumps(argument)], env=env, cwd=folder))
+
+
+def on_cores(earlier: Path, maps: list[str]) -> None:
+    print("Decisions/s of `unmasked`, from 40k to 120k")
+    for name in maps:
+        runs = (earlier, 1), (HERE, 1), (HERE, 2)
+        before, one, two = (run_in(*where, TRAIN, {"env": name}) for where in runs)
+        print(
+            f"  {name:28} earlier {before:6,.0f}; one core {one:6,.0f} ({one / before:.2f} times); "
+            f"two {two:6,.0f} ({two / one:.2f} times one)"
+        )
+
+
+def evaluation(earlier: Path, maps: list[str]) -> None:
+    print("Episodes/s of 1,000, on two cores, by the earlier release's agent from layers")
+    for name in maps:
+        agent = str(next(earlier.resolve().rglob(f"{name}-layers.pt")))
+        before, now = (run_in(checkout, 2, EVAL, agent) for checkout in (earlier, HERE))
+        print(f"  {name:28} earlier {before:6.1f}; now {now:6.1f} ({now / before:.2f} times)")
 
 
 def seconds_each(rounds: int, *jobs: Callable[[], Any]) -> list[float]:
-    """The median processor time of each job. They take turns, so that drift touches all."""
+    """The mean processor time of each job. They take turns, so that drift touches all."""
     times: list[list[float]] = [[] for _ in jobs]
     for _ in range(rounds):
         for job, taken in zip(jobs, times, strict=True):
             began = time.process_time()
             job()
             taken.append(time.process_time() - began)
-    return [statistics.median(taken) for taken in times]
+    return [statistics.fmean(taken) for taken in times]
 
 
-def against_release(checkout: Path, steps: int, seed: int) -> None:
-    """Both checkouts train the same recipe, an update each in turn."""
-    here = Path(__file__).resolve().parent
-    runs = {
-        name: subprocess.Popen(
-            [sys.executable, here / "roaches.py", str(steps), str(seed)],
-            env=os.environ | {"PYTHONPATH": str(root)},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-        )
-        for name, root in {"released": checkout.resolve(), "now": here.parent}.items()
-    }
-    rows: dict[str, list[dict[str, Any]]] = {name: [] for name in runs}
-    while runs:
-        for name, run in list(runs.items()):
-            assert run.stdin and run.stdout
-            print(file=run.stdin, flush=True)
-            rows[name].append(json.loads(run.stdout.readline()))
-            if "score" in rows[name][-1]:
-                runs.pop(name).wait()
-    print(f"DefeatRoaches, the first release's PPO recipe for {steps:,} steps, on one thread:")
-    rates = {}
-    for name, (_, *updates, last) in rows.items():  # the first update loads compiled code
-        rates[name] = sum(row["steps"] for row in updates) / sum(row["seconds"] for row in updates)
+def costs(name: str) -> None:
+    """What an estimate for more cores rests on."""
+    print(f"Milliseconds of one learner's update on {name}, by its games")
+    for games in (128, 64, 32, 16, 8):
+        with started(env=name, games=games, **ONE_CORE) as (trainer, runner):
+            jobs = functools.partial(runner.advance, 0.0), trainer.run.learner.optimiser.rule.step
+            seconds_each(10, jobs[0])
+            whole, step = seconds_each(30, *jobs)
+        print(f"  {games:4}: {1e3 * whole:5.1f}, of which {1e3 * step:.1f} is the optimiser's step")
+
+    waits, wait = [], link._wait
+
+    def timed(work: Any) -> None:
+        began = time.perf_counter()
+        wait(work)
+        waits.append(time.perf_counter() - began)
+
+    link._wait = timed
+    with started(env=name, device="cpu", learners=2) as (_, runner):
+        while not runner.advance(0.0):
+            pass
+        seconds_each(10, functools.partial(runner.advance, 0.0))
+        waits.clear()
+        began = time.perf_counter()
+        seconds_each(100, functools.partial(runner.advance, 0.0))
         print(
-            f"  {name:9}{rates[name]:7,.0f} steps/s, score {last['score']:.1f} "
-            f"({last['ci95'][0]:.1f} to {last['ci95'][1]:.1f}); to act, {last['operations']} "
-            f"operations, {last['uploads']} uploads and {last['downloads']} downloads"
+            f"Two learners: {10 * (time.perf_counter() - began):.1f} ms, of which "
+            f"{10 * sum(waits):.1f} is waiting, in {len(waits) / 100:.0f} exchanges whose median "
+            f"is {1e3 * statistics.median(waits):.2f}"
         )
-    print(f"  {rates['now'] / rates['released']:.2f} times the steps/s (target 2)")
+
+
+def on_gpu(name: str) -> None:
+    print(f"Decisions/s on {name} with --device=cuda")
+    for games, learners in itertools.product((128, 2048, 32_768), (1, devices.usable_cores())):
+        rate = rate_of(env=name, device="cuda", games=games, learners=learners)
+        print(f"  {games:6,} games, {learners:2} learners: {rate:9,.0f}", flush=True)
 
 
 class PeersMLP(nn.Module):
-    """The first layer of the peers' network, which our heads' own layer follows."""
+    """The first layer of PufferLib's network, which our heads' own layer follows."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -92,7 +149,7 @@ class PeersMLP(nn.Module):
 
 
 def peers_planes(envs: Any) -> Any:
-    """The same two planes that the peers are given."""
+    """The same two planes that PufferLib is given."""
     space = gym.spaces.Box(0, 1, (2, peers.SIZE, peers.SIZE), np.uint8)
     return gym.wrappers.vector.TransformObservation(
         envs,
@@ -104,12 +161,11 @@ def peers_planes(envs: Any) -> Any:
 def beside_pufferlib() -> None:
     sc2agents.register_wrapper("peers-planes")(peers_planes)
     sc2agents.register_network("peers-mlp")(PeersMLP)
+    print("Steps/s of PPO with the same MLP, on one core")
     for games, unroll in ((64, 8), (1024, 16)):
         ours, theirs = _rates_with_one_mlp(games, unroll)
-        print(
-            f"The same MLP, {games:,} games x {unroll} steps: ours {ours:,.0f} steps/s, PufferLib "
-            f"{theirs:,.0f}: {ours / theirs:.2f} times (target 1.3)"
-        )
+        ratio = f"{ours / theirs:.2f} times"
+        print(f"  {games:5,} games: PufferLib {theirs:7,.0f}; ours {ours:7,.0f} ({ratio})")
 
 
 def _rates_with_one_mlp(games: int, unroll: int) -> list[float]:
@@ -117,125 +173,96 @@ def _rates_with_one_mlp(games: int, unroll: int) -> list[float]:
     options |= {"algo": "ppo", "epochs": 1, "minibatches": peers.MINIBATCHES, "optimiser": "adam"}
     options |= {"wrap": "peers-planes", "layout": "NCHW"}
     with (
-        started(network="peers-mlp", hidden_size=128, **options | ONE_THREAD) as (_, runner),
-        peers.pufferlib_trainer(games, unroll, (128, 128)) as rival,
+        started(network="peers-mlp", hidden_size=128, **options | ONE_CORE) as (_, runner),
+        peers.pufferlib_trainer(peers.Beacon(games), peers.MLP, unroll) as rival,
     ):
         jobs = (lambda: runner.advance(0.0)), (lambda: (rival.evaluate(), rival.train()))
         seconds_each(240 // unroll, *jobs)  # until our games are staggered
         return [games * unroll / taken for taken in seconds_each(15 + 4096 // games, *jobs)]
 
 
-class Stopwatch:
-    """Processor seconds since the first step, with scoring off the clock."""
-
-    def __init__(self) -> None:
-        self.seconds, self.steps, self.score = 0.0, 0, 0.0
-        self._resumed: float | None = None
-
-    def has_finished(self, steps: int, score: Callable[[], float]) -> bool:
-        self.seconds += time.process_time() - (self._resumed or time.process_time())
-        if any(self.steps < check <= steps for check in _CHECKS):
-            self.score = score()
-        self.steps, self._resumed = steps, time.process_time()
-        return self.score >= TARGET
+def _race(update: Callable[[int], int], scores: list[float], limit: float = math.inf) -> float:
+    """Processor seconds until the last episodes of training average the score; inf if never."""
+    steps, began = update(0), time.process_time()  # the first loads compiled code
+    while steps < RACE_STEPS and (seconds := time.process_time() - began) < limit:
+        if sum(scores[-RACE_EPISODES:]) >= RACE_SCORE * RACE_EPISODES:
+            return seconds
+        steps += update(steps)
+    return math.inf
 
 
-def _our_race(seed: int, **options: Any) -> Stopwatch:
-    watch, steps = Stopwatch(), 0
-    with started(seed=seed, **options | ONE_THREAD) as (trainer, runner):
+def _our_race(seed: int) -> float:
+    with started(env=MAPS[1], seed=seed, **ONE_CORE) as (trainer, runner):
+        scores: list[float] = []
 
-        def score() -> float:
-            agent = TrainedAgent("ours", trainer.run.checkpoint())
-            return _better(lambda greedy: sc2agents.evaluate(agent, greedy=greedy).mean)
+        def update(steps: int) -> int:
+            [report] = runner.advance(steps / trainer.run.config.run.steps)
+            scores.extend(report.scores)
+            return report.steps
 
-        total = trainer.run.config.run.steps
-        while not watch.has_finished(steps, score) and steps < total:
-            steps += runner.advance(steps / total)[0].steps
-    return watch
+        return _race(update, scores)
 
 
-def _peers_race(race: Callable[[int, peers.Watch], None], seed: int) -> Stopwatch:
-    watch = Stopwatch()
+def _pufferlibs_race(seed: int, limit: float = math.inf, games: int = 128, **options: Any) -> float:
+    task = peers.Shards(built(env=MAPS[1], **ONE_CORE).plan, games)
+    policy = functools.partial(peers.Pointer, task.observation_space.shape[-1])
+    with (
+        devices.computing_with(1),
+        peers.pufferlib_trainer(task, policy, seed=seed, **options) as it,
+    ):
 
-    def has_finished(steps: int, logits: peers.Logits) -> bool:
-        return watch.has_finished(steps, lambda: _better(lambda g: peers.score(logits, g)))
+        def update(steps: int) -> int:
+            it.evaluate()
+            it.train()
+            return int(it.global_step - steps)
 
-    with devices.computing_with(1):
-        race(seed, has_finished)
-    return watch
-
-
-def _better(score: Callable[[bool], float]) -> float:
-    """Of sampling and, if that comes near, of always taking the likeliest action."""
-    sampled = score(False)
-    return max(sampled, score(True)) if 0.7 * TARGET < sampled < TARGET else sampled
+        return _race(update, task.scores, limit)
 
 
-def race(seeds: list[int]) -> None:
-    racers: dict[str, Callable[[int], Stopwatch]] = {
-        "ours, the default run": _our_race,
-        "ours, on their view": lambda seed: _our_race(seed, env=peers.ENV, screen_size=peers.SIZE),
-        "PufferLib": lambda seed: _peers_race(peers.race_pufferlib, seed),
-        "Sample Factory": lambda seed: _peers_race(peers.race_sample_factory, seed),
+def race() -> None:
+    print(f"Seconds of one core to {RACE_SCORE} on {MAPS[1]}, on three seeds")
+    racers = {"PufferLib": functools.partial(_pufferlibs_race, **PUFFER), "ours": _our_race}
+    for name, racer in racers.items():
+        times = [racer(seed) for seed in range(3)]
+        print(f"  {name:10}{statistics.median(times):6.1f}: {np.round(times, 1)}", flush=True)
+
+
+def tune() -> None:
+    """One option at a time, on a seed that the race does not use."""
+    tries = {
+        "learning_rate": (0.005, 0.03),
+        "gamma": (0.8, 0.9, 0.98),
+        "ent_coef": (0.001, 0.03),
+        "unroll": (8, 32),
+        "games": (64, 256),
+        "update_epochs": (2,),
     }
-    print(f"To {TARGET} on MoveToBeacon, on one thread (target: a fifth of the better peer's time)")
-    for seed in seeds:
-        for name, racer in racers.items():
-            end = racer(seed)
-            print(f"  {name:22} seed {seed}: {end.score:.1f}, {end.seconds:.1f} s, {end.steps:,}")
-
-
-def real_games() -> None:
-    offered = paced.ACTORS * paced.STEPS_PER_SECOND
-    print(f"IMPALA on MoveToBeacon, offered {offered:,} recorded steps/s by {paced.ACTORS} actors:")
-    for where in ("shared memory", "Ray"):
-        served = paced.serve(where)
-        print(
-            f"  {where:14}{served.steps_per_second:7,.0f} steps/s, {served.microseconds:.0f} "
-            f"processor microseconds a step, policy lag {served.lag:.1f} updates"
-        )
-
-
-def actors() -> None:
-    print("Steps/s on MoveToBeacon, by the number of actors (None is the default)")
-    for algo, counts in {"a2c": (None, 2), "impala": (0, None), "a3c": (1, None)}.items():
-        for count in counts:
-            rate = rate_of(5, algo=algo, actors=count, device="cpu")
-            print(f"  {algo:7}{count!s:5}{rate:8,.0f}", flush=True)
-
-
-def default_run() -> None:
-    def seconds(*arguments: str) -> float:
-        with tempfile.TemporaryDirectory() as folder:
-            began = time.perf_counter()
-            command = [sys.executable, "-m", "sc2agents", "train", f"--out={folder}", *arguments]
-            subprocess.run(command, check=True, capture_output=True)
-            return time.perf_counter() - began
-
-    starting = min(seconds("--steps=1", "--set=eval_episodes=0") for _ in range(2))
-    print(f"Seconds, once compiled: one update {starting:.1f}, the default run {seconds():.1f}")
+    best, least = PUFFER, _pufferlibs_race(9, **PUFFER)
+    for options in ({name: value} for name, values in tries.items() for value in values):
+        if (seconds := _pufferlibs_race(9, least, **best | options)) < least:
+            best, least = best | options, seconds
+        print(f"  {options}: {seconds:.1f} s; the best is {least:.1f} with {best}", flush=True)
 
 
 def main() -> None:
     parts: dict[str, Callable[[], None]] = {
-        "released": lambda: against_release(given.released, given.steps, given.seeds[0]),
+        "cores": lambda: on_cores(given.earlier, given.maps),
+        "eval": lambda: evaluation(given.earlier, given.maps),
+        "costs": lambda: costs(given.maps[0]),
         "pufferlib": beside_pufferlib,
-        "race": lambda: race(given.seeds),
-        "real-games": real_games,
-        "actors": actors,
-        "default-run": default_run,
+        "race": race,
     }
+    on_request = {"tune": tune, "gpu": lambda: on_gpu(given.maps[0])}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default, all")
-    parser.add_argument("--released", type=Path, default=Path("../released"))
-    parser.add_argument("--steps", type=int, default=300_000, help="of each run in `released`")
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("parts", nargs="*", help=f"by default {', '.join(parts)}; also tune, gpu")
+    parser.add_argument("--earlier", type=Path, default=Path("../released"))
+    parser.add_argument("--maps", nargs="+", default=MAPS)
     given = parser.parse_args()
     print(f"{devices.usable_cores()} cores, torch {torch.__version__}, backend sim")
     for name in given.parts or parts:
-        parts[name]()
+        (parts | on_request)[name]()
         sys.stdout.flush()
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sc2agents.networks import register_network
     from sc2agents.networks.cores import register_memory
     from sc2agents.offline.training import train_offline
+    from sc2agents.replay.clips import Clips
     from sc2agents.replay.exporting import Episode, export
     from sc2agents.replay.recording import record
     from sc2agents.training.trainer import train
@@ -26,6 +27,7 @@ __all__ = [
     "DQN",
     "PPO",
     "Agent",
+    "Clips",
     "Episode",
     "Impala",
     "Result",
@@ -48,6 +50,7 @@ __all__ = [
 _HOMES = {
     "A2C": "sc2agents.algorithms.a2c",
     "Agent": "sc2agents.agents",
+    "Clips": "sc2agents.replay.clips",
     "DQN": "sc2agents.algorithms.dqn",
     "Episode": "sc2agents.replay.exporting",
     "Impala": "sc2agents.algorithms.impala",

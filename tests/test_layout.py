@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parents[1]
 # A module or package imports only from its own folder and from the rows before its own.
 ROWS = {
     "sc2gym": [
-        "errors version pysc2_compat",
+        "errors version pysc2_compat compiling",
         "spec",
         "batch",
         "spaces sprites window sim game",
@@ -74,7 +74,7 @@ def test_imports_run_one_way():
 @pytest.mark.parametrize(
     ("library", "homes"),
     [
-        ("numba", ("sc2gym/sim/", "sc2gym/objects/", "sc2agents/")),
+        ("numba", ("sc2gym/compiling.py", "sc2gym/sim/compiler.py")),
         ("torch", ("sc2agents/",)),
         ("pysc2", ("sc2gym/game/", "sc2gym/standin/", "sc2gym/pysc2_", "sc2agents/agents/pysc2_")),
     ],

@@ -1,21 +1,14 @@
 """What the adapter's compiled stages hand to each other."""
 
-import functools
-import hashlib
 import inspect
 import math
-import os
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
-import numba
 import numpy as np
-import platformdirs
-from numba.extending import register_jitable
 
-from sc2gym import spec
+from sc2gym import compiling, spec
 from sc2gym.spaces import ObjectColumn
 
 MOST_OBJECTS = 256  # followed in one game
@@ -54,43 +47,19 @@ Setup: TypeAlias = Any
 View: TypeAlias = Any
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 # Sums may be taken in any order, so that they vectorise. NaN and infinity keep their meaning.
-_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
-_OPTIONS |= {"_nrt": False, "forceinline": True}
-
-
-@functools.cache
-def _cache_for(package: Path) -> str:
-    """A folder for the compiled code of a package, or "" if none can be written.
-
-    Numba watches only a function's own file, so the folder's name covers all that it may inline.
-    """
-    here, digest = Path(__file__).parent, hashlib.sha256()
-    tables = [here.parent / name for name in ("spec.py", "spaces.py", "functions.csv")]
-    for path in sorted({*tables, *here.glob("*.py"), *package.glob("*.py")}):
-        digest.update(path.read_bytes())
-    try:
-        root = os.environ.get("SC2GYM_CACHE_DIR") or platformdirs.user_cache_dir("sc2gym", False)
-        folder = Path(root).expanduser() / digest.hexdigest()[:24]
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except (OSError, RuntimeError):  # the second is for a user with no home
-        return ""
-    return str(folder)
+_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "forceinline": True}
 
 
 def compiled(function: FunctionT) -> FunctionT:
-    """It cannot make arrays, and so is spared counting the references to each slice."""
-    config: Any = numba.config  # left to itself, Numba would write into the installed package
-    usual, config.CACHE_DIR = config.CACHE_DIR, _cache_for(Path(inspect.getfile(function)).parent)
-    try:
-        return cast(FunctionT, numba.njit(cache=bool(config.CACHE_DIR), **_OPTIONS)(function))
-    finally:
-        config.CACHE_DIR = usual
+    """A kernel, which may call the rules of its own folder and of this one."""
+    cache = compiling.cache_for(Path(__file__).parent, Path(inspect.getfile(function)).parent)
+    return cast(FunctionT, compiling.kernel(function, cache, **_OPTIONS))
 
 
 def inlined(function: FunctionT) -> FunctionT:
-    """For what only compiled code calls. It gets no entry from Python, which is slow to make."""
-    return cast(FunctionT, register_jitable(**_OPTIONS)(function))
+    """A rule: for what only compiled code calls."""
+    compiling.rule(function, **_OPTIONS)
+    return function
 
 
 @inlined

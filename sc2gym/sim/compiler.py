@@ -1,35 +1,31 @@
-"""Turns annotated Python into machine code with Numba.
+"""The simulator's rules and kernels, whose types come from their annotations.
 
-A `rule` is a function that compiled code may call; a `Kernel` is one that Python calls. Types come
-from the annotations, so each has one compiled form. The compiling itself is done by `shortcuts`, or
-by `plain` with a version of Numba that the shortcuts have not been tried on.
+So each has one compiled form, and a map's rules can be compiled apart from the rest.
 """
 
+import contextlib
 import functools
 import inspect
-import os
 import typing
 from collections.abc import Callable
+from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar
 
+import filelock
 import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, lower_builtin, type_callable
+from numba.extending import intrinsic
 
+from sc2gym import compiling
 from sc2gym.errors import UsageError
-
-NEWEST_TRIED = (0, 68)
-if numba.version_info.short > NEWEST_TRIED or os.environ.get("SC2GYM_PLAIN_NUMBA") == "1":
-    from sc2gym.sim import plain as way
-else:
-    from sc2gym.sim import shortcuts as way  # type: ignore[no-redef]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SCALARS = {float: types.float64, int: types.int64, bool: types.boolean, type(None): types.none}
+_LOCK_SECONDS = 300
 VECTOR_BYTES = 32
 _ZERO = ir.IntType(32)(0)
 _DECLARED: set[object] = set()  # the rules that Numba has been told of in this process
@@ -86,22 +82,7 @@ def declare_copies(function: Any) -> None:
 
 
 def _declare(function: Any) -> None:
-    signature = function.rule_signature
-    compiled = functools.cache(lambda: way.rule(function, signature))
-
-    @type_callable(function)
-    def type_call(context: Any) -> Any:
-        def typer(*given: Any) -> Any:
-            fits = all(map(context.can_convert, given, signature.args))
-            return signature if fits else None
-
-        typer.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
-        return typer
-
-    @lower_builtin(function, *signature.args)
-    def lower_call(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        return compiled()(context, builder, arguments)
-
+    compiling.rule(function, function.rule_signature)
     _DECLARED.add(function)
 
 
@@ -109,32 +90,33 @@ class Kernel:
     """A function that is compiled, or read from the cache, when it is first needed."""
 
     def __init__(self, function: Callable[..., Any], cached: bool = True) -> None:
-        self._function = function
-        self._cached = cached
+        self._signature = _signature(function)
+        self._cache = compiling.cache_for(Path(__file__).parent) if cached else None
+        self._compiled = compiling.kernel(function, self._cache)
 
     @functools.cached_property
     def run(self) -> Callable[..., Any]:
-        """The compiled function. It releases the GIL, and refuses arrays of the wrong type."""
-        return self._compile(way.kernel)
-
-    @functools.cached_property
-    def address(self) -> int:
-        """Where the code is in this process, for `call_at`."""
-        address, self._code = self._compile(way.entry_point)
-        return address
-
-    def _compile(self, compile_as: Callable[..., Any]) -> Any:
+        """The compiled function. It refuses arrays of the wrong type."""
         if vars(numba.config)["DISABLE_JIT"]:
             raise UsageError(
                 "The simulator runs only as compiled code, so unset NUMBA_DISABLE_JIT. To debug a"
                 " map, call print() in its rules and set NUMBA_BOUNDSCHECK=1."
             )
-        return compile_as(self._function, _signature(self._function), self._cached)
+        with contextlib.ExitStack() as stack:
+            # The lock only saves work: of processes that start together, one compiles.
+            with contextlib.suppress(OSError, NotImplementedError):
+                if self._cache:
+                    lock = self._cache / f"{self._compiled.__name__}.lock"
+                    stack.enter_context(filelock.FileLock(lock, _LOCK_SECONDS))
+            if not self._compiled.signatures:
+                self._compiled.compile(self._signature)
+                self._compiled.disable_compile()
+        return self._compiled  # type: ignore[no-any-return]
 
-
-def _call_at(_: Any, address: Any, game: Any, number: Any) -> Any:
-    """Call the kernel `(game, int) -> None` at an address. If that raises, raise or give False."""
-    return types.boolean(types.int64, game, types.int64), way.emit_call_at
+    @functools.cached_property
+    def address(self) -> int:
+        """Where the code is in this process, for `compiling.call_at`."""
+        return compiling.address_of(self.run)
 
 
 def _trailing_zeros(_: Any, bits: Any) -> Any:
@@ -166,7 +148,6 @@ def _fill_vector(_: Any, address: Any, count: Any, pattern: Any) -> Any:
 
 
 fill_vector: Any = intrinsic(_fill_vector)
-call_at: Any = intrinsic(_call_at)
 trailing_zeros: Any = intrinsic(_trailing_zeros)
 
 

@@ -29,6 +29,7 @@ VISIBILITY, CAMERA, PATHABLE, BUILDABLE, DENSITY_AA = range(5)
 DENSITY, PLAYER_ID, PLAYER_RELATIVE, UNIT_TYPE, SELECTED, HP, HP_RATIO = range(5, 12)
 SHIELDS, SHIELDS_RATIO, ACTIVE, BUILD_PROGRESS, BLANK = range(12, 17)
 
+NO_PLANE = -1
 SEEN, VISIBLE = 1, 2
 PLAYER_IDS = np.array([0, 1, 0, 16, 2])  # by owner
 FULL_COVER = 16  # of a pixel, in unit_density_aa
@@ -44,7 +45,8 @@ CANVAS = record(
     on_minimap="?",
     layer_count="i8",
     layers=("i8", len(spec.SCREEN_LAYERS)),
-    paints=("i8", BLANK),
+    paints=("i8", BLANK),  # by layer, of the unit that is being drawn
+    inked="i8",  # a bit for each plane that a unit has marked
 )
 Canvas: TypeAlias = Annotated[Any, CANVAS]
 Grid: TypeAlias = Annotated[Any, array_of("u8")]
@@ -58,7 +60,18 @@ def make_canvas(
     layers = [PAINTED.index(n) if n in PAINTED and n not in blank else BLANK for n in names]
     padded = layers + [BLANK] * (len(spec.SCREEN_LAYERS) - len(layers))
     pixels = len(names) * size * size
-    fields = (0, pixels * (2 if wide else 1), pixels, size, wide, on_minimap, len(names), padded, 0)
+    fields = (
+        0,
+        pixels * (2 if wide else 1),
+        pixels,
+        size,
+        wide,
+        on_minimap,
+        len(names),
+        padded,
+        0,
+        0,
+    )
     return np.array([fields], CANVAS.dtype)
 
 
@@ -94,7 +107,8 @@ def _set(canvas: Canvas, pixel: int, value: int) -> None:
 
 @rule
 def _add(canvas: Canvas, pixel: int, amount: int) -> None:
-    before = _wide_pixels(canvas)[pixel] if canvas.wide else _bytes(canvas)[pixel]
+    index = np.uint64(pixel)
+    before = _wide_pixels(canvas)[index] if canvas.wide else _bytes(canvas)[index]
     _set(canvas, pixel, min(before + amount, 255))
 
 
@@ -198,27 +212,34 @@ def _mix_paints(game: Game, canvas: Canvas, unit: Unit) -> None:
 
 
 @rule
-def _paint_span(canvas: Canvas, start: int, stop: int) -> None:
-    """Paint a unit over some pixels of the first plane, and over the same ones of the others."""
+def _planes_to_paint(canvas: Canvas) -> int:
+    """A bit for each that shows units, but for those in which 0 would go on a blank."""
     for plane in range(canvas.layer_count):
-        layer, offset = canvas.layers[plane], plane * canvas.size * canvas.size
-        if layer == DENSITY:
-            for pixel in range(offset + start, offset + stop):
-                _add(canvas, pixel, 1)
-        elif DENSITY < layer < BLANK:
-            _fill(canvas, offset + start, offset + stop, canvas.paints[layer])
+        layer = canvas.layers[plane]
+        if DENSITY < layer < BLANK:
+            canvas.inked |= (canvas.paints[layer] != 0) << plane
+    return canvas.inked
 
 
 @rule
-def _paint_unit(game: Game, canvas: Canvas, unit: Unit) -> None:
+def _paint_unit(game: Game, canvas: Canvas, unit: Unit, density: int) -> None:
     size = canvas.size
     column, row, pixels = view.stamp(game, canvas.on_minimap, unit)
     _mix_paints(game, canvas, unit)
+    planes = _planes_to_paint(canvas)
     for y in range(max(row, 0), min(row + pixels, size)):
         margin = 0 if canvas.on_minimap or pixels <= 3 else view.inset(pixels, y - row)
         start, stop = max(column + margin, 0), min(column + pixels - margin, size)
-        if start < stop:
-            _paint_span(canvas, y * size + start, y * size + stop)
+        left = planes
+        while left:
+            plane = trailing_zeros(left)
+            left &= left - 1
+            line, layer = (plane * size + y) * size, canvas.layers[np.uint64(plane)]
+            _fill(canvas, line + start, line + stop, canvas.paints[np.uint64(layer)])
+        if density != NO_PLANE:
+            line = (density * size + y) * size
+            for pixel in range(line + start, line + stop):
+                _add(canvas, pixel, 1)
 
 
 @rule
@@ -233,6 +254,7 @@ def _level(game: Game, unit: Unit) -> int:
 @rule
 def draw(game: Game, canvas: Canvas) -> None:
     _clear(canvas)
+    canvas.inked, density = 0, NO_PLANE
     for plane in range(canvas.layer_count):
         layer = canvas.layers[plane]
         if layer == VISIBILITY:
@@ -241,6 +263,8 @@ def draw(game: Game, canvas: Canvas) -> None:
             _paint_camera(game, canvas, plane)
         elif layer == PATHABLE or layer == BUILDABLE:
             _paint_ground(game, canvas, plane, layer)
+        elif layer == DENSITY:
+            density = plane
         elif layer == DENSITY_AA:
             for unit in units(game):
                 if view.is_shown(unit):
@@ -248,4 +272,4 @@ def draw(game: Game, canvas: Canvas) -> None:
     for level in range(3):
         for unit in units(game):
             if _level(game, unit) == level and view.is_shown(unit):
-                _paint_unit(game, canvas, unit)
+                _paint_unit(game, canvas, unit, density)

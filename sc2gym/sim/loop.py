@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sc2gym.compiling import call_at
 from sc2gym.sim import (
     abilities,
     combat,
@@ -14,7 +15,7 @@ from sc2gym.sim import (
     production,
     vision,
 )
-from sc2gym.sim.compiler import call_at, rule
+from sc2gym.sim.compiler import rule
 from sc2gym.sim.state import (
     NOBODY,
     UNPLANNED,
@@ -183,8 +184,7 @@ def _act(game: Game, unit: Unit) -> None:
 
 @rule
 def run_script(game: Game, event: int) -> None:
-    if not call_at(game.script, game, event):
-        raise RuntimeError("One of the map's rules raised the error that is printed above.")
+    call_at(game.script, game, event)
     if game.untidy:
         population.tidy(game)
     vision.update(game)

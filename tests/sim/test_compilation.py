@@ -1,5 +1,5 @@
 import os
-import shutil
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -8,59 +8,48 @@ import numpy as np
 import pytest
 from sim_games import RandomPlay, every_layer
 
-from sc2gym import spec
+from sc2gym import compiling, spec
 from sc2gym.errors import UsageError
-from sc2gym.sim import cache, compiler
+from sc2gym.sim import compiler
 
 TESTS = Path(__file__).parents[1]
 
 
-def double(number: int) -> int:
-    return 2 * number
+PACKAGE = {
+    "caller.py": """
+import pathlib, runpy
+from sc2gym import compiling
+here = pathlib.Path(__file__).parent
+helper = runpy.run_path(str(here / "helper.py"))["helper"]
+caller = compiling.kernel(lambda: helper(1), compiling.cache_for(here))
+""",
+    "helper.py": """
+from sc2gym import compiling
+helper = lambda one: one * NUMBER
+compiling.rule(helper)
+""",
+}
 
 
-@pytest.fixture
-def builds(tmp_path, monkeypatch):
-    """The functions that have been compiled, with an empty cache."""
-    shortcuts = compiler.way
-    if not shortcuts.__name__.endswith("shortcuts"):
-        pytest.skip("The plain way uses Numba's own cache.")
-    compiled, compile_function = [], shortcuts._compile
+def answer(package, number):
+    """What a new process gets from a rule that gives `number`, and whether from the cache."""
+    package.mkdir(exist_ok=True)
+    for name, text in PACKAGE.items():
+        (package / name).write_text(text.replace("NUMBER", str(number)))
+    compiling.cache_for.cache_clear()
+    caller = runpy.run_path(str(package / "caller.py"))["caller"]
+    return caller(), bool(caller.stats.cache_hits)
+
+
+def test_the_cache_follows_the_source_and_not_its_place(tmp_path, monkeypatch, request):
+    request.addfinalizer(compiling.cache_for.cache_clear)
     monkeypatch.setenv("SC2GYM_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setattr(
-        shortcuts, "_compile", lambda f, s: compiled.append(f) or compile_function(f, s)
-    )
-    return compiled
-
-
-def test_a_second_run_compiles_nothing(builds):
-    assert [compiler.Kernel(double).run(21) for _ in range(2)] == [42, 42]
-    assert builds == [double]
-
-
-def test_a_damaged_file_is_compiled_again(builds):
-    compiler.Kernel(double).run(1)
-    stored = cache.folder() / "double.bin"
-    stored.write_bytes(stored.read_bytes()[:-100])
-    assert [compiler.Kernel(double).run(21) for _ in range(2)] == [42, 42]
-    assert len(builds) == 2
-
-
-def test_a_cache_that_cannot_be_written_is_done_without(builds, tmp_path):
-    (tmp_path / "cache").write_text("a file, where the folder should be")
-    assert compiler.Kernel(double).run(21) == 42
-
-
-def test_the_key_follows_the_contents_of_the_source_and_not_its_place(tmp_path):
-    package = Path(cache.__file__).parent
-    shutil.copytree(package.parent, tmp_path / "copy", ignore=shutil.ignore_patterns("__pycache__"))
-    digests = {cache.source_digest(tmp_path / "copy" / "sim")}
-    assert digests == {cache.source_digest(package)}
-    for name in ("sim/kinds.py", "sim/maps/base.py", "spec.py", "functions.csv"):
-        with (tmp_path / "copy" / name).open("a") as file:
-            file.write("\n")
-        digests.add(cache.source_digest(tmp_path / "copy" / "sim"))
-    assert len(digests) == 5
+    package = tmp_path / "package"
+    assert [answer(package, number) for number in (1, 2, 2)] == [(1, False), (2, False), (2, True)]
+    assert answer(tmp_path / "copy", 1) == (1, True)
+    monkeypatch.setenv("SC2GYM_CACHE_DIR", str(package / "helper.py" / "unwritable"))
+    assert answer(package, 3) == (3, False)
+    assert sorted(path.name for path in package.iterdir()) == sorted(PACKAGE)
 
 
 def test_a_rule_without_annotations_is_refused():

@@ -1,5 +1,6 @@
-"""The compiler away from its usual path: on Numba's public API, and in other processes."""
+"""The compiler away from its usual path: errors in rules, and other processes."""
 
+import functools
 import os
 import subprocess
 import sys
@@ -9,8 +10,9 @@ import numpy as np
 import pytest
 
 from sc2gym.batch import Settings
-from sc2gym.sim import compiler, kernels, maps, register_map, state
-from sc2gym.sim.compiler import Kernel, call_at, rule, trailing_zeros
+from sc2gym.compiling import call_at
+from sc2gym.sim import kernels, maps, register_map, state
+from sc2gym.sim.compiler import Kernel, rule, trailing_zeros
 from sc2gym.sim.remote import RemoteGame
 from sc2gym.sim.scripting import Map
 from sc2gym.sim.state import Game, uniform, units
@@ -23,29 +25,28 @@ def nudge(game: Game, reach: float) -> float:
     return reach / game.loop  # not an error, though the loop is 0
 
 
-@Kernel
+@functools.partial(Kernel, cached=False)
 def script(game: Game, event: int) -> None:
     if event < 0:
         raise ValueError("no such event")
     game.defeated = nudge(game, np.float32(event)) == np.inf
 
 
-@Kernel
+@functools.partial(Kernel, cached=False)
 def play(games: kernels.Games, address: int, event: int) -> int:
-    if not call_at(address, games[0], event):
-        raise ValueError("the script failed")
+    call_at(address, games[0], event)
     return trailing_zeros(event)
 
 
-def exercise():
-    """Everything that the simulator asks of the compiler, in little."""
+def test_a_kernel_calls_another_by_its_address_and_passes_on_its_error():
     games, table = np.zeros(1, state.GAME.dtype), np.zeros(3, state.UNIT.dtype)
     games["table"], games["count"] = table.ctypes.data, 2
-    with pytest.raises(ValueError, match=r"no such event|the script failed"):
+    with pytest.raises(ValueError, match="no such event"):
         play.run(games, script.address, -1)
     with pytest.raises(TypeError):
         play.run(table, script.address, 1)
-    return play.run(games, script.address, 40), bool(games["defeated"][0]), table["x"].tolist()
+    assert play.run(games, script.address, 40) == 3
+    assert (games["defeated"][0], np.sign(table["x"]).tolist()) == (True, [1, 1, 0])
 
 
 def python(*arguments, **environment):
@@ -53,15 +54,6 @@ def python(*arguments, **environment):
         [sys.executable, *arguments], env=os.environ | environment, capture_output=True, text=True
     )
     return result.stdout.strip(), result.stderr
-
-
-def test_the_public_api_gives_the_same_numbers(tmp_path, monkeypatch):
-    monkeypatch.setenv("SC2GYM_CACHE_DIR", str(tmp_path))
-    zeros, is_infinite, places = expected = exercise()
-    assert (zeros, is_infinite, np.sign(places).tolist()) == (3, True, [1, 1, 0])
-    printed, errors = python(__file__, SC2GYM_PLAIN_NUMBA="1")
-    assert printed == f"sc2gym.sim.plain {expected}", errors
-    assert len(list(tmp_path.rglob("*.nbc"))) == 2  # Numba's own cache, in our folder
 
 
 def test_running_without_the_compiler_is_refused():
@@ -92,7 +84,3 @@ def test_a_map_that_was_pickled_by_value_can_be_played(monkeypatch, capsys):
     game.advance(5)
     assert game.score().score == 10
     assert capsys.readouterr().out.endswith("loop 4\nloop 5\n")
-
-
-if __name__ == "__main__":
-    print(compiler.way.__name__, exercise())

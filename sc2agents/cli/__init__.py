@@ -1,16 +1,16 @@
 """The command line: the only place with flags."""
 
+import argparse
 import atexit
 import contextlib
+import errno
 import gc
 import logging
 import os
 import sys
-import textwrap
-from collections.abc import Iterator
-from typing import NoReturn
-
-from absl import flags
+from collections.abc import Iterable, Iterator
+from types import ModuleType
+from typing import Any, NoReturn
 
 from sc2agents.cli import (
     compare,
@@ -25,36 +25,28 @@ from sc2agents.cli import (
     train,
     watch,
 )
-from sc2agents.cli.command import Command, Flags
-from sc2agents.errors import Interrupted, RunFailed
 
-COMMANDS: dict[str, Command] = {
-    "train": train.COMMAND,
-    "eval": evaluate.COMMAND,
-    "watch": watch.COMMAND,
-    "play": play.COMMAND,
-    "record": record.COMMAND,
-    "replay": replay.COMMAND,
-    "sweep": sweep.COMMAND,
-    "compare": compare.COMMAND,
-    "offline": offline.COMMAND,
-    "list": listing.COMMAND,
-    "doctor": doctor.COMMAND,
+COMMANDS: dict[str, ModuleType] = {
+    "train": train,
+    "eval": evaluate,
+    "watch": watch,
+    "play": play,
+    "record": record,
+    "replay": replay,
+    "sweep": sweep,
+    "compare": compare,
+    "offline": offline,
+    "list": listing,
+    "doctor": doctor,
 }
-_HELP = ("-h", "-help", "--help", "--helpshort", "--helpfull")
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def main(argv: list[str] | None = None) -> NoReturn:
     if argv is None:  # the process is ours
         argv = sys.argv[1:]
         _collect_less_garbage()
-    if not argv or argv[0] in (*_HELP, "help"):
-        print(_overview())
-    elif argv[0] in COMMANDS and set(argv) & set(_HELP):
-        print(_usage(argv[0]))
-    else:
-        sys.exit(_run(argv[0], argv[1:]))
-    sys.exit(0)
+    sys.exit(_run(["--help"] if argv in ([], ["help"]) else argv))
 
 
 def _collect_less_garbage() -> None:
@@ -64,31 +56,15 @@ def _collect_less_garbage() -> None:
     atexit.register(gc.freeze)
 
 
-def _run(name: str, argv: list[str]) -> int:
+def _run(argv: list[str]) -> int:
+    values = _parse(argv)
+    from sc2agents.errors import Interrupted, RunFailed  # these load Gymnasium; --help need not
     from sc2agents.registry import imported
-    from sc2gym import UsageError, __version__
-    from sc2gym.errors import check_choice, unknown
+    from sc2gym import UsageError
 
-    if name == "--version":
-        print(f"sc2agents {__version__}")
-        return 0
     try:
-        check_choice("command", name, COMMANDS)
-        command, values = COMMANDS[name], _flags(name)
-        try:
-            arguments = values([name, *argv])[1:]
-        except flags.UnrecognizedFlagError as error:
-            raise unknown("flag", f"--{error.flagname}", [f"--{flag}" for flag in values]) from None
-        except flags.Error as error:
-            raise UsageError(f"{error}. See: sc2agents {name} --help") from None
-        wanted = len(command.arguments.split())
-        if len(arguments) < wanted or (len(arguments) > wanted and "..." not in command.arguments):
-            raise UsageError(
-                f"{name} takes {command.arguments or 'only flags'}, but got "
-                f"{' '.join(arguments) or 'nothing'}. See: sc2agents {name} --help"
-            )
         with _showing_log(), imported(getattr(values, "import")):
-            status = command.run(arguments, values) or 0
+            status = COMMANDS[values.command].run(values) or 0
         sys.stdout.flush()
         return status
     except UsageError as error:
@@ -102,6 +78,10 @@ def _run(name: str, argv: list[str]) -> int:
     except BrokenPipeError:  # as after `| head`; Python would try to flush again at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:
+        if error.errno not in _NO_ROOM and "No usable temporary directory" not in str(error):
+            raise
+        return _fail(f"error: {error.strerror}. Make room on the disk, or set TMPDIR.", 2)
 
 
 def _fail(message: str, status: int) -> int:
@@ -127,28 +107,50 @@ def _showing_log() -> Iterator[None]:
             logger.propagate = True
 
 
-def _flags(name: str) -> Flags:
-    values = flags.FlagValues()
-    COMMANDS[name].define_flags(values)
-    text = "A module of your own to import first, such as mine for ./mine.py. May be repeated."
-    flags.DEFINE_multi_string("import", [], text, flag_values=values)
+def _parse(argv: list[str]) -> argparse.Namespace:
+    parser = _Parser(prog="sc2agents", epilog="See also: sc2agents COMMAND --help")
+    parser.add_argument("--version", action=_Version, nargs=0, help="Print the version.")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, module in COMMANDS.items():
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.define(command)
+        text = "A module of your own to import first, such as mine for ./mine.py. May be repeated."
+        command.add_argument("--import", action="append", default=[], metavar="MODULE", help=text)
+    if not argv[0].startswith("-") and argv[0] not in COMMANDS:
+        parser.refuse_unknown("command", argv[0], COMMANDS)
+    values, extra = parser.parse_known_args(argv)
+    command = commands.choices[values.command]
+    if extra and extra[0].startswith("-"):
+        command.refuse_unknown("flag", extra[0].partition("=")[0], command._option_string_actions)
+    elif extra:
+        command.error(f"{values.command} has no place for {extra[0]!r}")
     return values
 
 
-def _overview() -> str:
-    rows = "\n".join(f"  {name:<9} {command.summary}" for name, command in COMMANDS.items())
-    return f"usage: sc2agents COMMAND [flags]\n\n{rows}\n\nSee also: sc2agents COMMAND --help"
+class _Parser(argparse.ArgumentParser):
+    """A mistake gives one line, and not the whole usage."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, formatter_class=_Help, **options)
+
+    def error(self, message: str) -> NoReturn:
+        sys.exit(_fail(f"error: {message}. See: {self.prog} --help", 2))
+
+    def refuse_unknown(self, kind: str, name: str, choices: Iterable[str]) -> NoReturn:
+        from sc2gym.errors import unknown
+
+        sys.exit(_fail(f"error: {unknown(kind, name, list(choices))}", 2))
 
 
-def _usage(name: str) -> str:
-    command, values = COMMANDS[name], _flags(name)
-    lines = [" ".join(f"usage: sc2agents {name} {command.arguments} [flags]".split())]
-    lines += ["", command.summary, ""]
-    for flag in (values[key] for key in values):
-        text = flag.help.split(";\n")[0] + (f" Default: {flag.default}." if flag.default else "")
-        lines.append(
-            textwrap.fill(
-                text, 100, initial_indent=f"  --{flag.name:<12} ", subsequent_indent=" " * 17
-            )
-        )
-    return "\n".join(lines)
+class _Help(argparse.HelpFormatter):
+    def _get_help_string(self, action: argparse.Action) -> str:
+        has_default = action.default not in (None, []) and action.nargs != 0
+        return (action.help or "").replace("%", "%%") + " Default: %(default)s." * has_default
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> NoReturn:
+        from sc2gym import __version__  # which loads Gymnasium
+
+        print(f"sc2agents {__version__}")
+        parser.exit()

@@ -1,44 +1,35 @@
-"""What a subcommand is made of. Modules in this package import the heavy ones only when run."""
+"""What subcommands share.
 
-import dataclasses
-from collections.abc import Callable
+Each is a module whose docstring is its summary, with `define(parser)` and `run(values)`, which may
+return an exit status. It imports the heavy modules only when run.
+"""
+
+from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from absl import flags
 
-Flags = flags.FlagValues
-
-
-@dataclasses.dataclass(frozen=True)
-class Command:
-    summary: str
-    arguments: str  # as shown in the usage line: "AGENT" is one, "RUN..." one or more
-    define_flags: Callable[[Flags], None]
-    run: Callable[[list[str], Flags], int | None]  # may return an exit status
-
-
-def define_strings(values: Flags, **helps: str) -> None:
+def define_strings(parser: ArgumentParser, **helps: str) -> None:
     """Flags that default to None. The library checks their values, as it does for Python."""
     for name, text in helps.items():
-        flags.DEFINE_string(name, None, text, flag_values=values)
+        parser.add_argument(f"--{name}", help=text)
 
 
-def given(values: Flags, *names: str) -> dict[str, Any]:
+def given(values: Namespace, *names: str) -> dict[str, Any]:
     """Those of the named flags that have a value."""
-    return {name: values[name].value for name in names if values[name].value is not None}
+    return {name: value for name in names if (value := getattr(values, name)) is not None}
 
 
-def imports(values: Flags) -> str:
+def imports(values: Namespace) -> str:
     """The --import flags again, for a command that is suggested next."""
     return "".join(f" --import={name}" for name in getattr(values, "import"))
 
 
-def define_set(values: Flags) -> None:
-    text = "KEY=VALUE: any other option, as listed in docs/options.md. May be repeated."
-    flags.DEFINE_multi_string("set", [], text, flag_values=values)
+def define_set(parser: ArgumentParser) -> None:
+    text = "Any other option, as listed in docs/options.md. May be repeated."
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=text)
 
 
-def settings(values: Flags) -> dict[str, Any]:
+def settings(values: Namespace) -> dict[str, Any]:
     """The options given with --set. KEY.NAME=VALUE sets one entry of a mapping."""
     from sc2agents.options import DEFAULT
     from sc2agents.runs.config_file import parse

@@ -1,22 +1,17 @@
-"""sc2agents doctor"""
+"""Check the installation, and compare the simulator with the game."""
 
-from absl import flags
+from argparse import ArgumentParser, Namespace
 
-from sc2agents.cli.command import Command, Flags, define_strings, given
+from sc2agents.cli.command import define_strings, given
 
 
-def _define_flags(values: Flags) -> None:
-    define_strings(values, env="Compare scores on this minigame only. Default: every one found.")
+def define(parser: ArgumentParser) -> None:
+    define_strings(parser, env="Compare scores on this minigame only. Default: every one found.")
     text = "For each agent, map and backend. 0 plays nothing."
-    flags.DEFINE_integer("episodes", 5, text, flag_values=values)
+    parser.add_argument("--episodes", type=int, default=5, help=text)
 
 
-def _run(arguments: list[str], values: Flags) -> int:
+def run(values: Namespace) -> int:
     from sc2agents.cli.checkup import doctor
 
     return doctor(**given(values, "episodes", "env"))
-
-
-COMMAND = Command(
-    "Check the installation, and compare the simulator with the game.", "", _define_flags, _run
-)

@@ -1,13 +1,12 @@
-"""sc2agents eval"""
+"""Score an agent: a run folder, a checkpoint, pretrained[-layers], random or scripted."""
 
 import contextlib
 import json
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from absl import flags
-
-from sc2agents.cli.command import Command, Flags, define_strings, given, imports
+from sc2agents.cli.command import define_strings, given, imports
 
 _BACKENDS = {
     "sim": "sim, our simulator: not a StarCraft II score",
@@ -99,28 +98,29 @@ def _keep_as_final_score(agent: str, result: dict[str, Any]) -> None:
             print("This is now the run's final score, which compare reads.")
 
 
-def _define_flags(values: Flags) -> None:
+def define(parser: ArgumentParser) -> None:
+    parser.add_argument("agent", metavar="AGENT")
     define_strings(
-        values,
+        parser,
         env="Minigames or Gymnasium ids, with commas between, or all. Default: the agent's own.",
         backend="sim or sc2. Default: what the agent was trained on.",
         json="Also write the result, with every score, to this file: a list, for several maps.",
     )
-    flags.DEFINE_integer("episodes", 100, "How many to play.", flag_values=values)
-    flags.DEFINE_integer("seed", 1000, "Picks the episodes.", flag_values=values)
+    parser.add_argument("--episodes", type=int, default=100, help="How many to play.")
+    parser.add_argument("--seed", type=int, default=1000, help="Picks the episodes.")
     text = "Cut an episode here. Default: 10,000, unless the environment has a time limit."
-    flags.DEFINE_integer("max_steps", None, text, flag_values=values)
+    parser.add_argument("--max_steps", type=int, help=text)
     text = "The most environments to open at once. It changes the speed, and no score."
-    flags.DEFINE_integer("games", None, text, flag_values=values)
-    flags.DEFINE_bool("greedy", False, "Always take the likeliest action.", flag_values=values)
+    parser.add_argument("--games", type=int, help=text)
+    parser.add_argument("--greedy", action="store_true", help="Always take the likeliest action.")
 
 
-def _run(arguments: list[str], values: Flags) -> None:
+def run(values: Namespace) -> None:
     from sc2agents.evaluation import evaluate
     from sc2agents.files import quoted, write_file
     from sc2gym.spec import MINIGAMES
 
-    agent, named = arguments[0], (values.env or "").replace(",", " ").split()
+    agent, named = values.agent, (values.env or "").replace(",", " ").split()
     envs = list(MINIGAMES) if named == ["all"] else named or [None]
     options = given(values, "episodes", "seed", "backend", "greedy", "max_steps", "games")
     results = [evaluate(agent, env=env, progress=True, **options).to_dict() for env in envs]
@@ -136,11 +136,3 @@ def _run(arguments: list[str], values: Flags) -> None:
     if values.json:
         text = json.dumps(results if len(results) > 1 else results[0], indent=2)
         write_file(Path(values.json).expanduser(), f"{text}\n".encode())
-
-
-COMMAND = Command(
-    "Score an agent: a run folder, a checkpoint, pretrained[-layers], random or scripted.",
-    "AGENT",
-    _define_flags,
-    _run,
-)

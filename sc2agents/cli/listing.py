@@ -1,9 +1,13 @@
-"""sc2agents list"""
+"""Show the maps, algorithms, networks, recipes and shipped agents."""
 
-from sc2agents.cli.command import Command, Flags
+from argparse import ArgumentParser, Namespace
 
 
-def _run(arguments: list[str], values: Flags) -> None:
+def define(parser: ArgumentParser) -> None:
+    """It has only --import."""
+
+
+def run(values: Namespace) -> None:
     from sc2agents.agents import pretrained
     from sc2agents.envs.environments import user_maps
     from sc2agents.envs.wrappers import WRAPPERS
@@ -28,8 +32,3 @@ def _run(arguments: list[str], values: Flags) -> None:
     print("Recipes (--recipe), of which the first is the default:")
     for name, about in described().items():
         print(f"  {name:<10}{about}")
-
-
-COMMAND = Command(
-    "Show the maps, algorithms, networks, recipes and shipped agents.", "", lambda _: None, _run
-)

@@ -1,17 +1,10 @@
-"""sc2agents offline"""
+"""Train an agent on a CSV log or a folder of recorded episodes."""
 
 import logging
 import sys
+from argparse import ArgumentParser, Namespace
 
-from sc2agents.cli.command import (
-    Command,
-    Flags,
-    define_set,
-    define_strings,
-    given,
-    imports,
-    settings,
-)
+from sc2agents.cli.command import define_set, define_strings, given, imports, settings
 from sc2agents.cli.evaluate import describe
 
 _FLAGS = {
@@ -28,18 +21,19 @@ _FLAGS = {
 }
 
 
-def _define_flags(values: Flags) -> None:
-    define_strings(values, **_FLAGS)
-    define_set(values)
+def define(parser: ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA")
+    define_strings(parser, **_FLAGS)
+    define_set(parser)
 
 
-def _run(arguments: list[str], values: Flags) -> None:
+def run(values: Namespace) -> None:
     from sc2agents.files import quoted
     from sc2agents.offline.training import train_offline
     from sc2agents.runs.folder import RunFolder
 
     options = settings(values) | given(values, *_FLAGS)
-    options["data"] = arguments[0]
+    options["data"] = values.data
     # The summary and the estimates are this command's results, so they go to standard output.
     results = logging.getLogger("sc2agents.offline")
     results.handlers, results.propagate = [logging.StreamHandler(sys.stdout)], False
@@ -52,8 +46,3 @@ def _run(arguments: list[str], values: Flags) -> None:
     env = " --env=GYMNASIUM_ID" * agent.config.run.env.startswith("<")
     print(f"\nSaved in {agent.name}. Next, try:")
     print(f"  sc2agents eval {quoted(agent.name)}{env}{imports(values)}")
-
-
-COMMAND = Command(
-    "Train an agent on a CSV log or a folder of recorded episodes.", "DATA", _define_flags, _run
-)

@@ -1,25 +1,27 @@
-"""sc2agents play"""
+"""Play a map yourself, with mouse and keyboard."""
 
-from absl import flags
+from argparse import ArgumentParser, Namespace
 
-from sc2agents.cli.command import Command, Flags, define_set, define_strings, given, settings
+from sc2agents.cli.command import define_set, define_strings, given, settings
 
 
-def _define_flags(values: Flags) -> None:
-    flags.DEFINE_string("env", "MoveToBeacon", "The map.", flag_values=values)
+def define(parser: ArgumentParser) -> None:
+    parser.add_argument("--env", default="MoveToBeacon", help="The map.")
     define_strings(
-        values,
+        parser,
         out="A folder in which to save the episodes, for `replay` and `offline`.",
         backend="sim or sc2. Default: sim.",
     )
     text = "How many to play. Default: until the window is closed."
-    flags.DEFINE_integer("episodes", None, text, flag_values=values)
-    flags.DEFINE_integer("seed", 0, "Picks the episodes. Default: 0.", flag_values=values)
-    flags.DEFINE_float("speed", 1.0, "1 is the speed that people play at.", flag_values=values)
-    define_set(values)
+    parser.add_argument("--episodes", type=int, help=text)
+    parser.add_argument("--seed", type=int, default=0, help="Picks the episodes.")
+    parser.add_argument(
+        "--speed", type=float, default=1.0, help="1 is the speed that people play at."
+    )
+    define_set(parser)
 
 
-def _run(arguments: list[str], values: Flags) -> None:
+def run(values: Namespace) -> None:
     from sc2agents.files import quoted
     from sc2agents.replay.playing import play
 
@@ -32,6 +34,3 @@ def _run(arguments: list[str], values: Flags) -> None:
         folder = quoted(values.out)
         print(f"\nNext, try:\n  sc2agents replay {folder} --out=replay.html")
         print(f"  sc2agents offline {folder} --algo=bc")
-
-
-COMMAND = Command("Play a map yourself, with mouse and keyboard.", "", _define_flags, _run)

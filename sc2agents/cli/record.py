@@ -1,31 +1,32 @@
-"""sc2agents record"""
+"""Save episodes of an agent, to replay or learn from."""
 
-from absl import flags
+from argparse import ArgumentParser, Namespace
 
-from sc2agents.cli.command import Command, Flags, define_strings, given
+from sc2agents.cli.command import define_strings, given
 
 _MOST_LISTED = 10
 
 
-def _define_flags(values: Flags) -> None:
-    define_strings(values, out="A folder for the episodes, one .npz each. Required.")
-    flags.DEFINE_integer("episodes", 1, "How many to record.", flag_values=values)
-    flags.DEFINE_integer("first", 0, "Which episode to begin with. Default: 0.", flag_values=values)
-    define_playing(values)
+def define(parser: ArgumentParser) -> None:
+    parser.add_argument("agent", metavar="AGENT")
+    define_strings(parser, out="A folder for the episodes, one .npz each. Required.")
+    parser.add_argument("--episodes", type=int, default=1, help="How many to record.")
+    parser.add_argument("--first", type=int, default=0, help="Which episode to begin with.")
+    define_playing(parser)
 
 
-def define_playing(values: Flags) -> None:
+def define_playing(parser: ArgumentParser) -> None:
     """The flags that `watch` has too."""
     define_strings(
-        values,
+        parser,
         env="A minigame or Gymnasium id. Default: what the agent was trained on.",
         backend="sim or sc2. Default: what the agent was trained on.",
     )
-    flags.DEFINE_integer("seed", 0, "Picks the episodes. Default: 0.", flag_values=values)
-    flags.DEFINE_bool("greedy", False, "Always take the likeliest action.", flag_values=values)
+    parser.add_argument("--seed", type=int, default=0, help="Picks the episodes.")
+    parser.add_argument("--greedy", action="store_true", help="Always take the likeliest action.")
 
 
-def _run(arguments: list[str], values: Flags) -> None:
+def run(values: Namespace) -> None:
     from sc2gym.errors import UsageError
 
     if not values.out:
@@ -35,7 +36,7 @@ def _run(arguments: list[str], values: Flags) -> None:
     from sc2agents.replay.recording import record
 
     options = given(values, "out", "episodes", "first", "seed", "env", "backend", "greedy")
-    paths = record(arguments[0], progress=True, **options)
+    paths = record(values.agent, progress=True, **options)
     for episode in map(Episode, paths[:_MOST_LISTED]):
         meta = episode.meta
         print(
@@ -45,8 +46,3 @@ def _run(arguments: list[str], values: Flags) -> None:
     if len(paths) > _MOST_LISTED:
         print(f"and {len(paths) - _MOST_LISTED:,} more.")
     print(f"\nNext, try:\n  sc2agents replay {quoted(paths[0])} --out=replay.html")
-
-
-COMMAND = Command(
-    "Save episodes of an agent, to replay or learn from.", "AGENT", _define_flags, _run
-)

@@ -1,8 +1,8 @@
-"""sc2agents replay"""
+"""Turn a recorded episode or a .SC2Replay into a page, a GIF or an MP4."""
 
-from absl import flags
+from argparse import ArgumentParser, Namespace
 
-from sc2agents.cli.command import Command, Flags, define_strings, given
+from sc2agents.cli.command import define_strings, given
 
 _VIDEO_FLAGS = {
     "size": "A video's width and height in pixels. Default: 512.",
@@ -12,28 +12,29 @@ _VIDEO_FLAGS = {
 }
 
 
-def _define_flags(values: Flags) -> None:
-    define_strings(values, out="The file to write: .html, .gif or .mp4.")
+def define(parser: ArgumentParser) -> None:
+    parser.add_argument("path", metavar="EPISODE")
+    define_strings(parser, out="The file to write: .html, .gif or .mp4.")
     text = "Which episode of a folder or a .SC2Replay, from 0. Without it, a .SC2Replay is listed."
     for name, help_text in {"episode": text, **_VIDEO_FLAGS}.items():
-        flags.DEFINE_integer(name, None, help_text, flag_values=values)
+        parser.add_argument(f"--{name}", type=int, help=help_text)
 
 
-def _run(arguments: list[str], values: Flags) -> None:
+def run(values: Namespace) -> None:
     from sc2agents.replay.exporting import export, is_real_replay
     from sc2gym.errors import UsageError
 
-    if is_real_replay(arguments[0]):
-        return _open_real_replay(arguments[0], values)
+    if is_real_replay(values.path):
+        return _open_real_replay(values.path, values)
     if not values.out:
         raise UsageError("replay needs a file to write, such as --out=replay.html.")
     path = export(
-        arguments[0], values.out, index=values.episode or 0, **given(values, *_VIDEO_FLAGS)
+        values.path, values.out, index=values.episode or 0, **given(values, *_VIDEO_FLAGS)
     )
     print(f"Wrote {values.out} from {path}")
 
 
-def _open_real_replay(path: str, values: Flags) -> None:
+def _open_real_replay(path: str, values: Namespace) -> None:
     from sc2agents.files import quoted
     from sc2agents.replay.exporting import export
     from sc2agents.replay.real.history import Replay
@@ -60,11 +61,3 @@ def _open_real_replay(path: str, values: Flags) -> None:
     else:
         command = f"sc2agents replay {quoted(path)} --episode={index or 0} --out=replay.html"
         print(f"\nNext, try:\n  {command}")
-
-
-COMMAND = Command(
-    "Turn a recorded episode or a .SC2Replay into a page, a GIF or an MP4.",
-    "EPISODE",
-    _define_flags,
-    _run,
-)

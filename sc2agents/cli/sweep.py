@@ -1,10 +1,9 @@
-"""sc2agents sweep"""
+"""Train algorithms x options x seeds at an equal budget."""
 
 import re
+from argparse import ArgumentParser, Namespace
 
-from absl import flags
-
-from sc2agents.cli.command import Command, Flags, define_set, define_strings, given, settings
+from sc2agents.cli.command import define_set, define_strings, given, settings
 
 _FLAGS = {
     "steps": "The budget of every run, such as 200k. Default: the recipe's.",
@@ -20,18 +19,18 @@ _FLAGS = {
 }
 
 
-def _define_flags(values: Flags) -> None:
+def define(parser: ArgumentParser) -> None:
     for name, default, text in (
         ("env", "MoveToBeacon", "Minigames or Gymnasium ids, with commas between."),
         ("algos", "a2c,ppo", "Any of a2c, a3c, ppo, impala, dqn or your own, with commas between."),
         ("seeds", "5", "How many, counting from 0. Or a list, such as 7,8,9."),
     ):
-        flags.DEFINE_string(name, default, text, flag_values=values)
-    define_strings(values, **_FLAGS)
-    flags.DEFINE_integer("cores", None, "How many to keep busy. Default: all.", flag_values=values)
+        parser.add_argument(f"--{name}", default=default, help=text)
+    define_strings(parser, **_FLAGS)
+    parser.add_argument("--cores", type=int, help="How many to keep busy. Default: all.")
     text = "KEY=A,B,C: values of an option, to try in every combination. May be repeated."
-    flags.DEFINE_multi_string("grid", [], text, flag_values=values)
-    define_set(values)
+    parser.add_argument("--grid", action="append", default=[], help=text)
+    define_set(parser)
 
 
 def _grid(assignments: list[str]) -> dict[str, list[object]]:
@@ -49,7 +48,7 @@ def _grid(assignments: list[str]) -> dict[str, list[object]]:
     return grid
 
 
-def _run(arguments: list[str], values: Flags) -> int:
+def run(values: Namespace) -> int:
     from sc2gym.errors import UsageError
 
     if not values.out:
@@ -69,6 +68,3 @@ def _run(arguments: list[str], values: Flags) -> int:
     errors = sweep(**options)
     print(f"\nNext, try:\n  sc2agents compare {quoted(values.out)} --out=report.html")
     return int(any(errors.values()))
-
-
-COMMAND = Command("Train algorithms x options x seeds at an equal budget.", "", _define_flags, _run)

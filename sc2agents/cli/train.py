@@ -1,16 +1,8 @@
-"""sc2agents train"""
+"""Train an agent. With no flags: A2C on MoveToBeacon."""
 
-from absl import flags
+from argparse import ArgumentParser, Namespace
 
-from sc2agents.cli.command import (
-    Command,
-    Flags,
-    define_set,
-    define_strings,
-    given,
-    imports,
-    settings,
-)
+from sc2agents.cli.command import define_set, define_strings, given, imports, settings
 from sc2agents.cli.evaluate import describe
 
 _FLAGS = {
@@ -33,14 +25,14 @@ _FLAGS = {
 }
 
 
-def _define_flags(values: Flags) -> None:
-    define_strings(values, **_FLAGS)
-    define_set(values)
+def define(parser: ArgumentParser) -> None:
+    define_strings(parser, **_FLAGS)
+    define_set(parser)
     text = "Print the recipe's name and every option, as a config file, and write nothing."
-    flags.DEFINE_bool("dry-run", False, text, flag_values=values)
+    parser.add_argument("--dry-run", action="store_true", help=text)
 
 
-def _run(arguments: list[str], values: Flags) -> None:
+def run(values: Namespace) -> None:
     from sc2agents.files import quoted
     from sc2agents.replay.clips import Clips
     from sc2agents.runs.config_file import as_yaml
@@ -52,7 +44,7 @@ def _run(arguments: list[str], values: Flags) -> None:
     for name in options.keys() & {"out", "config", "resume", "progress", "callbacks"}:
         raise UsageError(f"--set cannot set {name}. See: sc2agents train --help")
     options |= given(values, *_FLAGS)
-    if values["dry-run"].value:
+    if values.dry_run:
         print(as_yaml(planned(**options).flat()), end="")
         return
     agent = train(callbacks=[Clips()], **options)
@@ -60,6 +52,3 @@ def _run(arguments: list[str], values: Flags) -> None:
         print(describe(evaluation))
     print(f"\nSaved in {agent.name}. Next, try:")
     print(f"  sc2agents watch {quoted(agent.name)}{imports(values)}")
-
-
-COMMAND = Command("Train an agent. With no flags: A2C on MoveToBeacon.", "", _define_flags, _run)

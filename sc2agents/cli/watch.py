@@ -1,25 +1,25 @@
-"""sc2agents watch"""
+"""Record an episode of an agent, and open its page."""
 
 import itertools
 import os
 import sys
 import tempfile
 import webbrowser
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from absl import flags
-
-from sc2agents.cli.command import Command, Flags, define_strings, given
+from sc2agents.cli.command import define_strings, given
 from sc2agents.cli.record import define_playing
 
 
-def _define_flags(values: Flags) -> None:
-    define_strings(values, out="The .html, .gif or .mp4 to write. Default: a new watch-N.html.")
-    flags.DEFINE_integer("episode", 0, "Which of the seed's. Default: 0.", flag_values=values)
-    define_playing(values)
+def define(parser: ArgumentParser) -> None:
+    parser.add_argument("agent", metavar="AGENT")
+    define_strings(parser, out="The .html, .gif or .mp4 to write. Default: a new watch-N.html.")
+    parser.add_argument("--episode", type=int, default=0, help="Which of the seed's.")
+    define_playing(parser)
 
 
-def _run(arguments: list[str], values: Flags) -> None:
+def run(values: Namespace) -> None:
     from sc2agents.replay.exporting import Episode, check_suffix, export
     from sc2agents.replay.recording import record
 
@@ -29,7 +29,7 @@ def _run(arguments: list[str], values: Flags) -> None:
     check_suffix(out)
     with tempfile.TemporaryDirectory() as folder:
         options = given(values, "seed", "env", "backend", "greedy")
-        (path,) = record(arguments[0], folder, first=values.episode, **options)
+        (path,) = record(values.agent, folder, first=values.episode, **options)
         export(path, out)
         episode = Episode(path)
         print(
@@ -44,6 +44,3 @@ def _has_desktop() -> bool:
     """Without one, Python would start a text browser in the terminal."""
     is_named = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
     return is_named or sys.platform in ("win32", "darwin")
-
-
-COMMAND = Command("Record an episode of an agent, and open its page.", "AGENT", _define_flags, _run)

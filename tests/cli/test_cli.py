@@ -2,6 +2,7 @@ import json
 import runpy
 import subprocess
 import sys
+import tempfile
 
 import pytest
 
@@ -32,7 +33,7 @@ def test_train_then_eval(cli, tmp_path):
     flags = "--steps=0.5k", "--seed", 6, "--set", "eval_episodes=3", "--set=gamma=0.8"
     status, printed = cli("train", f"--config={config}", f"--out={run}", *flags)
     assert status == 0
-    for expected in ("not a StarCraft II score", "grandmaster 28", "select_army", f"'{run}'"):
+    for expected in ("not a StarCraft II score", "grandmaster 28", f"'{run}'"):
         assert expected in printed
     resolved = RunFolder(run).read_config()
     assert (resolved.learner.games, resolved.run.seed, resolved.learner.gamma) == (4, 6, 0.8)
@@ -57,6 +58,13 @@ def test_a_run_with_the_name_of_a_built_in_agent_is_ambiguous(cli, tmp_path, mon
     assert sc2agents.load(f"builtin:{name}").config.run.env == "MoveToBeacon"
 
 
+def test_a_disk_with_no_room_gives_one_line(cli, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    monkeypatch.setattr(tempfile, "_candidate_tempdir_list", list)
+    status, printed = cli("watch", "random")
+    assert (status, printed.count("\n")) == (2, 1) and "Make room" in printed
+
+
 @pytest.mark.parametrize("algo", ["a2c", "a3c", "dqn"])
 def test_the_modules_train_with_their_algorithm(algo, monkeypatch):
     calls = []
@@ -71,10 +79,10 @@ def test_the_modules_train_with_their_algorithm(algo, monkeypatch):
     [
         ("trian", "Did you mean 'train'"),
         ("train --stesp=5", "Did you mean '--steps'"),
-        ("train --steps", "Missing value"),
+        ("train --steps", "--steps: expected one argument"),
         ("train --steps=-5", "steps cannot be"),
         ("train --seed=one", "seed cannot be"),
-        ("train MoveToBeacon", "takes only flags"),
+        ("train MoveToBeacon", "no place for 'MoveToBeacon'"),
         ("train --env=DefeatRoach", "Did you mean 'DefeatRoaches'"),
         ("train --env=CartPole-v1 --backend=sc2", "applies to the minigames"),
         ("train --env=CartPole-v1 --set env_options.colour=red", "colour"),
@@ -84,14 +92,14 @@ def test_the_modules_train_with_their_algorithm(algo, monkeypatch):
         ("train --set progress=3", "cannot set progress"),
         ("train --set screen_layers=selected,creap", "Did you mean 'creep'"),
         ("train --set functions=Move_scren", "Did you mean 'Move_screen'"),
-        ("train --set hidden_inputs=scren", "Did you mean 'screen'"),
+        ("train --set hidden_inputs=playr", "Did you mean 'player'"),
         ("train --set screen_size=4096", "from 16 to 128"),
         ("train --set games=60000 --set unroll=10000", "GB of memory"),
         ("train --algo=dqn --set replay_size=9000M", "Lower replay_size"),
         ("train --algo=dqn --set replay_size=10", "replay_size must hold"),
         ("train --config=missing.yaml", "Cannot read the config"),
         ("train --resume=missing", "not a run folder"),
-        ("eval", "takes AGENT"),
+        ("eval", "required: AGENT"),
         ("eval randon", "Did you mean 'random'"),
         ("eval .", "holds no checkpoint"),
         ("eval random --episodes=0", "episodes must be"),

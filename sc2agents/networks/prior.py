@@ -31,13 +31,13 @@ _FUNCTIONS = {
     "Attack_*": 1.5,
     "Move_*": 1.5,
     "Harvest_Gather_*": 1.5,
-    "Build_*": 1.5,
-    "Train_*": 1.5,
+    "Build_*": 3.0,  # a player spends what there is to spend
+    "Train_*": 3.0,
     "Cancel_*": -3.0,
     "Halt_*": -3.0,
     "*": -1.5,
 }
-_ORDER_AFTER_SELECTING = 2.0
+_AFTER_SELECTING = 1.0  # an order is this much likelier, and another selection this much less
 
 # A click on: each type of the player's units, of enemies, of neutral ones; the fog; the ground.
 _TARGETS = {
@@ -64,7 +64,7 @@ def over_functions(functions: Sequence[str]) -> Tensor:
     usual = torch.tensor([_row(_FUNCTIONS, name) for name in functions])
     selects = torch.tensor([name.startswith("select_") for name in functions])
     orders = torch.tensor([name[0].isupper() for name in functions])
-    return usual + _ORDER_AFTER_SELECTING * (selects[:, None] & orders)
+    return usual + _AFTER_SELECTING * selects[:, None] * (orders.float() - selects.float())
 
 
 def over_targets(functions: Sequence[str]) -> Tensor:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from pydantic import Field
 from torch import Tensor
 
+from sc2agents.health import Gauges
 from sc2agents.networks.network import Network
 from sc2agents.optimiser import Optimiser, OptimiserOptions, Turn
 from sc2agents.rollout import Rollout
@@ -29,6 +30,7 @@ class Learner(abc.ABC, Generic[OptionsT]):
 
     def __init__(self, network: Network, optimiser: Optimiser, options: OptionsT) -> None:
         self.network, self.optimiser, self.options = network, optimiser, options
+        self.gauges = Gauges(network, options.gamma, has_policy=not self.learns_action_values)
 
     @abc.abstractmethod
     def update(self, rollout: Rollout, progress: float) -> Statistics:

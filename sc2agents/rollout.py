@@ -34,6 +34,7 @@ class Rollout:
     scores: Tensor  # [T, N]: the score of a whole episode that ended here, else NaN
     shaped_returns: Tensor  # [T, N]: the same for the rewards, where wrappers may change them
     faults: Tensor  # [T, N] bool: the game broke down here
+    refused: Tensor  # [T, N] bool: the game would not carry out this call
     version: Tensor  # [1, N] int64: how many updates the acting policy had had
     moments: Tensor  # [1, N, K] float64: of the games' NormalizeObservation, with K = 0 if none
 
@@ -61,6 +62,7 @@ class Rollout:
             scores=zeros(steps, torch.float32).fill_(torch.nan),
             shaped_returns=zeros(steps, torch.float32).fill_(torch.nan),
             faults=zeros(steps, torch.bool),
+            refused=zeros(steps, torch.bool),
             version=zeros(1, torch.int64),
             moments=zeros(1, torch.float64, moments),
         )

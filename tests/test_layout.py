@@ -25,6 +25,7 @@ ROWS = {
         "muon envs",
         "rollout optimiser",
         "networks datasets",
+        "health",
         "learner action_values",
         "algorithms machine",
         "runners",

@@ -151,6 +151,8 @@ class Collector:
         self.mask = self.interface.mask_beside(self.envs, info)
         ended, faults = terminated | truncated, faults_in(info, len(rewards))
         self.first, self.ended = self.ended, ended
+        if self.interface.functions and "rejection" in info:
+            arrays.refused[t] = info["rejection"].astype(bool)
         arrays.waits[t] = waits = self._waited(arrays.actions[t], info)
         if self.cut_at.max() > 0:
             self._cut_short(waits)

@@ -30,6 +30,7 @@ def stretches(data: Dataset, rows: Array, steps: int) -> Rollout:
         scores=zeros + torch.nan,
         shaped_returns=zeros + torch.nan,
         faults=zeros.bool(),
+        refused=zeros.bool(),
         version=zeros[:1].long(),
         moments=torch.zeros(1, len(rows), 0, dtype=torch.float64),
     )

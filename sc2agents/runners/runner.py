@@ -3,13 +3,13 @@
 import dataclasses
 import numbers
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, SupportsFloat
 
 import numpy as np
 from torch import Tensor
 
-from sc2agents.learner import Learner, Statistics
+from sc2agents.learner import Learner
 from sc2agents.rollout import Inputs, Rollout
 from sc2gym.errors import UsageError
 
@@ -27,7 +27,7 @@ class Report:
     moments: list[list[float]] = dataclasses.field(default_factory=list)  # one for each learner
 
     @classmethod
-    def of(cls, rollout: Rollout, statistics: Statistics) -> "Report":
+    def of(cls, rollout: Rollout, statistics: Mapping[str, Any]) -> "Report":
         """`rollout` is on the CPU."""
         scores, shaped = rollout.scores.numpy(), rollout.shaped_returns.numpy()
         return cls(
@@ -55,6 +55,7 @@ def learn_from(
 ) -> Report:
     """One update, on the learner's device. `sent` is as in `Rollout.to`."""
     on_device = rollout.to(learner.network.device, sent)
+    figures = learner.gauges.read(rollout, on_device)
     with learner.network.tracking_inputs(on_device):
         statistics = learner.update(on_device, progress)
     if not isinstance(statistics, dict):
@@ -62,7 +63,7 @@ def learn_from(
             f"{type(learner).__name__}.update must return a dictionary of statistics, which may be "
             f"empty, not {reprlib.repr(statistics)}."
         )
-    return Report.of(rollout, statistics)
+    return Report.of(rollout, figures | statistics)
 
 
 class Runner(Protocol):

@@ -4,6 +4,7 @@ import collections
 import contextlib
 import dataclasses
 import errno
+import logging
 import signal
 import statistics
 import sys
@@ -17,6 +18,7 @@ from tqdm import tqdm
 
 from sc2agents.errors import Interrupted, RunFailed, is_out_of_memory
 from sc2agents.evaluation import Result
+from sc2agents.health import Diagnosis
 from sc2agents.learner import Learner
 from sc2agents.runners.runner import Runner
 from sc2agents.runs.checkpoint import Checkpoint
@@ -24,6 +26,7 @@ from sc2agents.runs.config import Config
 from sc2agents.runs.folder import RunFolder
 from sc2agents.runs.metrics import Counters, MetricsLog, Row
 
+_log = logging.getLogger(__name__)
 _ROWS = 200  # of metrics in a run, besides one at each checkpoint
 _RECENT_EPISODES = 50
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EPERM)
@@ -136,6 +139,7 @@ def _train(
     recent: collections.deque[float] = collections.deque(maxlen=_RECENT_EPISODES)
     earlier_restarts, began = counters.actor_restarts, time.monotonic() - counters.seconds
     saved_at, is_over = counters.seconds, False
+    diagnosis = Diagnosis(total, is_resumed=counters.steps > 0)
     with tqdm(
         desc=f"{run.config.run.algo} ({run.backend})",
         total=total,
@@ -164,6 +168,9 @@ def _train(
             must_save = is_over or is_stale or bool(scores)
             if must_save or log.unwritten_steps >= total / _ROWS:
                 row = log.write_row(**scores)
+                if row and (trouble := diagnosis.of(row)):
+                    with tqdm.external_write_mode(sys.stderr):
+                        _log.warning("%s", trouble)
                 try:
                     is_over |= True in [observe(run, log, row) for observe in observers if row]
                 except Exception:

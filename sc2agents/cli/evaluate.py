@@ -8,6 +8,7 @@ from typing import Any
 
 from sc2agents.cli.command import define_strings, given, imports
 
+_SEED = 1000
 _BACKENDS = {
     "sim": "sim, our simulator: not a StarCraft II score",
     "standin": "standin, our simulator behind the game's protocol: not a StarCraft II score",
@@ -107,7 +108,7 @@ def define(parser: ArgumentParser) -> None:
         json="Also write the result, with every score, to this file: a list, for several maps.",
     )
     parser.add_argument("--episodes", type=int, default=100, help="How many to play.")
-    parser.add_argument("--seed", type=int, default=1000, help="Picks the episodes.")
+    parser.add_argument("--seed", type=int, default=_SEED, help="Picks the episodes.")
     text = "Cut an episode here. Default: 10,000, unless the environment has a time limit."
     parser.add_argument("--max_steps", type=int, help=text)
     text = "The most environments to open at once. It changes the speed, and no score."
@@ -131,7 +132,7 @@ def run(values: Namespace) -> None:
         words = "".join(f" --{name}={quoted(str(value))}" for name, value in same.items())
         words += " --greedy" * values.greedy + imports(values)
         print(f"{describe(results[0])}\nThe worst episode: sc2agents watch {quoted(agent)}{words}")
-        if not values.greedy and not values["seed"].present:  # as every run is scored
+        if not values.greedy and values.seed == _SEED:  # as every run is scored
             _keep_as_final_score(agent, results[0])
     if values.json:
         text = json.dumps(results if len(results) > 1 else results[0], indent=2)

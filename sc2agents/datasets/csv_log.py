@@ -51,10 +51,10 @@ class _Log:
 
         self.states = cells.features(columns.state, required=True)  # [N, F]
         self.later = self.states  # [N, F]: the next states, on the rows that have them
-        self.has_later = np.zeros(len(self.states), bool)
+        self.has_later: Array = np.zeros(len(self.states), bool)
         if columns.next_state:
             self.later = cells.features(columns.next_state, required=False)
-            self.has_later = ~np.isnan(self.later).any(1)
+            self.has_later = ~np.isnan(self.later.sum(1))
             size, later_size = self.states.shape[1], self.later.shape[1]
             if size != later_size and self.has_later.any():
                 raise columns.fault(f"a state has {size} numbers, but a next state {later_size}.")
@@ -179,7 +179,7 @@ class _Log:
             "a step before missing rows, with no next state": lines[dangles & ~is_last],
             "an episode with no step": lines[~self._any(self.is_step)[episode]],
         }
-        probabilities = self._probabilities(self.is_in_pieces or (breaks & ~is_last).any())
+        probabilities = self._probabilities(self.is_in_pieces or bool((breaks & ~is_last).any()))
         space = spaces.Box(-np.inf, np.inf, states.shape[1:])
         return Dataset(
             interface=describe(space, spaces.Discrete(self.choices.count)),

@@ -9,6 +9,7 @@ import pydantic
 
 _COUNT = re.compile(r"\s*(\d{1,15}(?:\.\d{0,9})?(?:e\+?\d{1,2})?)\s*([kmb]?)\s*", re.IGNORECASE)
 GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")  # a fraction, or thousands
+_DEEPEST_KEY = 8
 _MULTIPLES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 
 
@@ -68,3 +69,20 @@ class Options(pydantic.BaseModel):
         if isinstance(value, bool) and bool not in (annotation, *get_args(annotation)):
             raise ValueError("it is not a yes-or-no option")
         return value
+
+
+def merged(earlier: Any, later: Any) -> Any:
+    """`later`, but where both are mappings, it replaces only the entries that it has."""
+    if not (isinstance(earlier, dict) and isinstance(later, dict)):
+        return later
+    return earlier | {name: merged(earlier.get(name), value) for name, value in later.items()}
+
+
+def assigned(options: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
+    """`options` with one more. A key such as rules.Roach.hp names an entry of a mapping."""
+    name, *entries = key.split(".", _DEEPEST_KEY)
+    if not entries:
+        return options | {name: DEFAULT if value is None else value}
+    for entry in reversed(entries):
+        value = {entry: value}
+    return options | {name: merged(options.get(name), value)}

@@ -25,7 +25,7 @@ from sc2agents.errors import Interrupted, RunFailed
 from sc2agents.machine import devices
 from sc2agents.machine.jobs import OnThisMachine
 from sc2agents.methods import METHODS, algorithm_name
-from sc2agents.options import DEFAULT
+from sc2agents.options import DEFAULT, assigned
 from sc2agents.runs import recipes
 from sc2agents.runs.config import Config
 from sc2agents.runs.folder import RunFolder
@@ -214,11 +214,7 @@ def _plans(envs: list[str], algos: list[str], given: dict[str, Any], grid: Grid)
         point = _without(dict(zip(grid, values, strict=True)), swept - owned[algo])
         options = _without(given, swept - owned[algo]) | {"env": env, "algo": algo}
         for key, value in point.items():
-            name, dot, entry = key.partition(".")
-            if dot and isinstance(mapping := options.get(name) or {}, dict):
-                options[name] = mapping | {entry: value}
-            else:
-                options[key] = DEFAULT if value is None else value
+            options = assigned(options, key, value)
         options = given_options(None, options, None, None)
         config = recipes.resolve(options)
         config.source()
@@ -273,7 +269,7 @@ def _manifest(folder: Path, plans: list[_Plan], given: dict[str, Any], grid: Gri
         shared |= _without(_only(plan.config.flat(), given), _FREE)
     for name, _, entry in (key.partition(".") for key in grid):
         if name in shared:
-            shared[name] = _without(shared[name], [entry])
+            shared[name] = _without(shared[name], [entry.partition(".")[0]])
     manifest = Manifest.read(folder) if (folder / FILE_NAME).exists() else Manifest(options=shared)
     changes = [
         (name, manifest.options.get(name), shared.get(name))

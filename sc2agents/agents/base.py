@@ -91,6 +91,8 @@ class Agent(abc.ABC):
                 changes["env_options"] = {}
             if not source.is_game:
                 changes = dict.fromkeys(GameOptions.model_fields) | {"backend": "sim"} | changes
+        if backend == "sc2" or (env is not None and not source.is_game):
+            changes["rules"] = {}  # only the simulator's can be changed
         if backend == "sim" and self.config.run.backend == "sc2":
             kept = changes.get("env_options", self.config.interface.env_options)
             changes["env_options"] = {k: v for k, v in kept.items() if k not in SC2_OPTIONS}

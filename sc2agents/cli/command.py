@@ -31,7 +31,7 @@ def define_set(parser: ArgumentParser) -> None:
 
 def settings(values: Namespace) -> dict[str, Any]:
     """The options given with --set. KEY.NAME=VALUE sets one entry of a mapping."""
-    from sc2agents.options import DEFAULT
+    from sc2agents.options import assigned
     from sc2agents.runs.config_file import parse
     from sc2gym.errors import UsageError
 
@@ -40,10 +40,5 @@ def settings(values: Namespace) -> dict[str, Any]:
         key, equals, text = assignment.partition("=")
         if not equals:
             raise UsageError(f"--set takes KEY=VALUE, as in --set gamma=0.99, not {assignment!r}.")
-        value = parse(text, f"--set {assignment}")
-        key, dot, entry = key.strip().partition(".")
-        if dot:
-            earlier = options.get(key)
-            value = (earlier if isinstance(earlier, dict) else {}) | {entry: value}
-        options[key] = DEFAULT if value is None else value
+        options = assigned(options, key.strip(), parse(text, f"--set {assignment}"))
     return options

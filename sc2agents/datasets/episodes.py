@@ -82,6 +82,7 @@ class Meta:
     unit_names: dict[int, str]  # of the types that the user registered
     version: str
     origin: tuple[int, int] | None = None  # the --seed and the episode that `seed` stands for
+    game_version: str | None = None  # the real game's, or the simulator's rules
 
 
 _META = pydantic.TypeAdapter(Meta)

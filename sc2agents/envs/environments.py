@@ -34,6 +34,7 @@ class EnvSource:
     objects: int = 0  # above 0, a list of this many objects stands in for the feature layers
     wraps: tuple[tuple[str, Wrap], ...] = ()  # the user's wrappers, each after its name
     user_map: Any = None  # the map, if the user registered it: another process has not
+    user_units: tuple[Any, ...] = ()  # and so for the types of unit
     # Where NormalizeObservation starts, and whether it stays there. See normalisers.py.
     moments: Sequence[float] = ()
     is_frozen: bool = False
@@ -101,7 +102,7 @@ class EnvSource:
 
         Objects are read last, so that the user's wrappers see layers whatever the network.
         """
-        register_if_new(self.user_map)
+        register_if_new(self.user_map, self.user_units)
         with contextlib.ExitStack() as on_refusal:
             if is_the_users := bool(self.wraps) or not self.is_game:
                 on_refusal.callback(restore_globals, before := global_states())
@@ -126,7 +127,7 @@ class EnvSource:
         return envs
 
     def _one(self) -> gym.Env[Any, Any]:
-        register_if_new(self.user_map)
+        register_if_new(self.user_map, self.user_units)
         if isinstance(self.maker, EnvSpec):
             try:
                 return gym.make(self.maker, **self.options)
@@ -160,7 +161,16 @@ def user_maps() -> dict[str, Any]:
     return maps.registered_maps() if maps else {}  # type: ignore[no-any-return]
 
 
-def register_if_new(user_map: Any) -> None:
+def user_units() -> tuple[Any, ...]:
+    rulebook = sys.modules.get("sc2gym.sim.rulebook")
+    return rulebook.registered_units() if rulebook else ()
+
+
+def register_if_new(user_map: Any, units: tuple[Any, ...]) -> None:
+    for unit in units:
+        from sc2gym.sim import register_unit
+
+        register_unit(unit.name, unit.like, type_id=unit.type_id, **unit.stats)
     if user_map is not None and user_maps().get(user_map.name) is not user_map:
         from sc2gym.sim import register_map
 

@@ -69,6 +69,7 @@ def footage_of(episode: Episode) -> Footage:
     about = f", trained for {meta.train_steps:,} steps" if meta.train_steps else ""
     about += f" with the {meta.teacher} teacher" if meta.teacher and not meta.scripted else ""
     which = "seed {}, episode {}".format(*meta.origin) if meta.origin else f"seed {meta.seed}"
+    which += f" · {meta.game_version}" if meta.game_version else ""
     return Footage(
         env=meta.env,
         map_name=str(settings["map_name"]) if settings and "scene/units" in episode else "",

@@ -14,7 +14,14 @@ from tqdm import tqdm
 
 from sc2agents.agents import Agent, Player, TrainedAgent
 from sc2agents.datasets.episodes import MAX_STEPS, EpisodeWriter, KeyPath, Meta, Part
-from sc2agents.envs.environments import EnvFunction, VectorEnv, backend_of, game_settings, innermost
+from sc2agents.envs.environments import (
+    EnvFunction,
+    VectorEnv,
+    backend_of,
+    game_settings,
+    game_version,
+    innermost,
+)
 from sc2agents.envs.forms import Form
 from sc2agents.envs.spaces import leaves_of
 from sc2agents.envs.wrappers import own_rewards
@@ -94,6 +101,7 @@ def describe(agent: Agent, envs: VectorEnv, greedy: bool) -> Meta:
     return Meta(
         env=source.name,
         backend=backend_of(envs),
+        game_version=game_version(envs),
         agent=agent.name.encode(errors="replace").decode(),  # a path need not be UTF-8
         scripted=is_scripted,
         teacher="scripted" if is_scripted else agent.config.run.teacher,

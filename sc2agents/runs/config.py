@@ -12,6 +12,7 @@ from sc2agents.envs.environments import (
     episode_loops,
     game_settings,
     user_maps,
+    user_units,
 )
 from sc2agents.envs.interface import Interface
 from sc2agents.envs.spaces import describe, with_mask
@@ -88,6 +89,7 @@ class Config:
             for name in self.run.wrap:
                 check_choice("wrapper", name, WRAPPERS)
         options = self.game.model_dump(exclude_none=True)
+        options |= {"rules": self.run.rules} if self.run.rules else {}
         if source.is_game:
             if "screen_size" in options:
                 options.setdefault("minimap_size", options["screen_size"])
@@ -102,8 +104,20 @@ class Config:
             objects=self.interface.objects,
             wraps=tuple((name, WRAPPERS[name]) for name in self.run.wrap),
             user_map=self._user_map(),
+            user_units=user_units(),
         )
         return source.with_options(**options | self.interface.env_options)
+
+    def with_rules_of_today(self, source: EnvSource) -> "Config":
+        """For a new run, which plays this simulator's rules, whatever a copied config notes."""
+        is_simulated = source.is_game and self.run.backend == "sim"
+        for name in ("rules", "vary_rules"):
+            if getattr(self.run, name) and not is_simulated:
+                raise UsageError(f"{name} applies only to the simulator's maps. Leave it out.")
+        return self.changed(
+            vary_rules=is_simulated and self.run.vary_rules is not False,
+            rules_version=spec.RULES_VERSION if is_simulated else None,
+        )
 
     def describe(self, envs: VectorEnv) -> Interface:
         """What this run's agent sees of `envs`, and may do there."""

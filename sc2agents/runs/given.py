@@ -8,7 +8,7 @@ from sc2agents.envs.wrappers import WRAPPERS, register_wrapper
 from sc2agents.methods import algorithm_name
 from sc2agents.networks import BODIES, register_network
 from sc2agents.networks.cores import MEMORIES, register_memory
-from sc2agents.options import DEFAULT
+from sc2agents.options import DEFAULT, merged
 from sc2agents.runs.config import Config
 from sc2agents.runs.config_file import read_options
 from sc2agents.runs.groups import MachineOptions
@@ -39,10 +39,7 @@ def given_options(
     import_typed(typed.get("env"))
     if any(typed.get(name, given.get(name)) != given.get(name) for name in _PICK_A_RECIPE):
         given.pop("recipe", None)  # the file's was for other choices
-    for name, value in typed.items():
-        is_mapping = isinstance(value, dict) and isinstance(given.get(name), dict)
-        given[name] = given[name] | value if is_mapping else value
-    return without_open_choices(given)
+    return without_open_choices(merged(given, typed))
 
 
 def without_open_choices(given: dict[str, Any]) -> dict[str, Any]:

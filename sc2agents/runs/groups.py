@@ -22,6 +22,9 @@ class RunOptions(Options):
     algo: str = "a2c"
     recipe: str | None = None  # the one that the other options started from
     backend: Literal["sim", "sc2"] = "sim"
+    rules: dict[str, JsonValue] = {}  # the simulator's, where they differ  # noqa: RUF012
+    vary_rules: bool | None = None  # in training; by default, on the simulator
+    rules_version: int | None = None  # a note of the simulator's, when the run began
     steps: Count = 300_000  # agent steps, summed over all games
     seed: int = Field(0, ge=0, lt=2**63)
     init: str | None = None  # the agent whose weights training started from

@@ -59,6 +59,8 @@ def _config_from_2(options: Contents) -> Contents:
     implied |= dict.fromkeys(
         ("last_action", "waits"), False if options.get("screen_size") else None
     )
+    is_simulated = options.get("screen_size") and options.get("backend") == "sim"
+    implied |= {"rules": {}, "vary_rules": False, "rules_version": 1 if is_simulated else None}
     if options.get("network") == "objects":  # which was the relations network on objects
         options = options | {"network": "relations"}
     if "entropy_weight" in options:

@@ -2,13 +2,14 @@
 
 from typing import Any, NamedTuple
 
-from sc2agents.envs.environments import register_if_new
+from sc2agents.envs.environments import register_if_new, user_units
 from sc2agents.registry import REGISTRIES, modules_behind
 
 
 class OwnCode(NamedTuple):
     registered: list[tuple[str, str, Any, Any]]  # the kind, name, entry and source of each
     user_map: Any
+    user_units: tuple[Any, ...]
 
     @classmethod
     def named(cls, names: list[tuple[str, str]], user_map: Any) -> "OwnCode":
@@ -18,7 +19,7 @@ class OwnCode(NamedTuple):
             for kind, name in names
             if kind in REGISTRIES and name in REGISTRIES[kind].sources
         ]
-        return cls(registered, user_map)
+        return cls(registered, user_map, user_units())
 
     def modules(self) -> Any:
         sources = [source for *_, source in self.registered]
@@ -27,4 +28,4 @@ class OwnCode(NamedTuple):
     def register(self) -> None:
         for kind, name, entry, source in self.registered:
             REGISTRIES[kind].add(name, entry, source)
-        register_if_new(self.user_map)
+        register_if_new(self.user_map, self.user_units)

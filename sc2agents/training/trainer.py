@@ -118,6 +118,7 @@ def _new_run(
     start = find_checkpoint(init, function or given.get("env")) if init else None
     inherited = _inherited(start, given, function) if start else {}
     config = teaching.with_teacher(recipes.resolve(inherited | given, function), function)
+    config = config.with_rules_of_today(config.source(function))
     return teaching.keeping_its_start(config, given), start
 
 
@@ -164,6 +165,8 @@ class Trainer:
         found = probe(config, source)
         config, interface = _settled(config, source, found), found.interface
         source = source.normalised_by(found.moments)
+        if config.run.vary_rules:  # here alone: no score is taken from these games
+            source = source.with_options(vary_rules=True)
 
         # A resumed run goes on to new games.
         seed = int(np.random.SeedSequence([config.run.seed, steps_done]).generate_state(1)[0])

@@ -4,7 +4,11 @@
 unmasked:
   about: Objects read off the layers. Every function is open, and the agent chooses how long to wait.
   steps:
-    MoveToBeacon: 600k
+    MoveToBeacon: 1M
+    FindAndDefeatZerglings: 10M
+    DefeatRoaches: 14M
+    CollectMineralsAndGas: 5M
+    BuildMarines: 4M
     other: 8M
   screen_size: 48
   screen_layers:
@@ -23,13 +27,14 @@ unmasked:
   learning_rate: 0.003
   games: 128
   unroll: 8
-  gamma: horizon  # it looks ahead over a fifth of the episode
+  gamma: horizon  # it looks ahead over a third of the episode
   gae_lambda: 0.9
   standardise_advantages: true
   value_weight: 5
   least_value_loss: 0.2
   entropy_weight: 0.02
   final_entropy_weight: 0
+  detours: 0.015
   for ppo: {unroll: 16, epochs: 2, minibatches: 4}
   for dqn:
     unroll: 16
@@ -40,7 +45,7 @@ unmasked:
     n_step: 5
     exploration_share: 0.2
   # All lessons. If RL is given a share, a large step or an entropy bonus would spoil them.
-  for scripted: {steps: 1M, teacher_share: 1, learning_rate: 0.0005, entropy_weight: 0}
+  for scripted: {steps: 1M, teacher_share: 1, learning_rate: 0.0005, entropy_weight: 0, detours: 0}
 
 masked:
   about: The same, with only the functions that the map has a use for.
@@ -81,6 +86,7 @@ layers:
   gae_lambda: {MoveToBeacon: 0.8, other: 0.95}
   least_value_loss: 0
   entropy_weight: 0.003
+  detours: 0
   for a3c: {optimiser: rmsprop, learning_rate: 0.002}
   for dqn: {learning_rate: 0.002, batch_size: 64}
   # Wide layers need smaller steps.
@@ -115,6 +121,7 @@ paper:
   least_value_loss: 0
   entropy_weight: 0.001
   final_entropy_weight: 1
+  detours: 0
 
 # Other environments take no recipe, but for this one, which departs from the options' own defaults.
 CartPole-v1:

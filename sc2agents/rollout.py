@@ -11,6 +11,7 @@ from torch import Tensor
 from sc2agents.envs.interface import Interface
 
 Inputs = dict[str, Tensor]
+ON_DETOUR = "/on_detour"  # an input while acting, [N] bool: see runners/detours.py
 _ALIGNMENT = 64  # bytes
 
 
@@ -30,7 +31,7 @@ class Rollout:
     rewards: Tensor  # [T, N], summed over the wait
     waits: Tensor  # [T, N]: steps of the game until the next decision
     terminated: Tensor  # [T, N] bool: nothing follows this step. A time-out is not terminal.
-    live: Tensor  # [T, N] bool: a real transition
+    live: Tensor  # [T, N] bool: a real transition, of the policy's own choosing
     scores: Tensor  # [T, N]: the score of a whole episode that ended here, else NaN
     shaped_returns: Tensor  # [T, N]: the same for the rewards, where wrappers may change them
     faults: Tensor  # [T, N] bool: the game broke down here

@@ -17,6 +17,7 @@ class ActorCriticOptions(LearnerOptions):
     entropy_weight: float = Field(1e-3, ge=0)
     # The bonus falls in a straight line to this share of its first weight.
     final_entropy_weight: float = Field(1.0, ge=0, le=1)
+    detours: float = Field(0.0, ge=0, le=1)  # see runners/detours.py
     # Otherwise advantages are measured in the running scale of the returns.
     standardise_advantages: bool = False
     # Without it the values rise faster at first, but can run away when gamma is near 1.

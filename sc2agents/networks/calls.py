@@ -27,7 +27,10 @@ from sc2agents.networks.sites import Sites
 
 # Of the bell that a click on the ground is drawn from, in widths of its surface.
 _STEP, _FIRST_SPREAD, _LEAST_SPREAD = 1 / 6, 0.2, 0.01
-_GROUND_WEIGHT = 0.25  # of its divergence: at full weight it would be flattened before it had an aim
+_REVERSE_WEIGHT = 0.5
+_GROUND_WEIGHT = (
+    0.25  # of its divergence: at full weight it would be flattened before it had an aim
+)
 
 
 class Seen(NamedTuple):
@@ -37,6 +40,7 @@ class Seen(NamedTuple):
     units: Described
     available: Tensor | None  # [B, functions] bool
     last_function: Tensor  # [B] int64
+    on_detour: Tensor | None  # [B] bool: the games in which the prior chooses alone
 
 
 class Leaning(Categorical):
@@ -49,21 +53,26 @@ class Leaning(Categorical):
         self._prior = prior
 
     def divergence(self) -> Tensor:
-        """[B]: KL from the prior."""
-        surprises = self.log_probs - Categorical(self._prior, self.legal).log_probs
-        return torch.linalg.vecdot(self.probs(), surprises)
+        """[B]: KL(policy, prior), and some of KL(prior, policy).
+
+        The first lets a choice that looks bad die out exponentially, so that it is never tried
+        again once it would pay. The second keeps it in inverse proportion to its cost.
+        """
+        prior = Categorical(self._prior, self.legal)
+        weights = self.probs().sub(prior.probs(), alpha=_REVERSE_WEIGHT)
+        return torch.linalg.vecdot(weights, self.log_probs - prior.log_probs)
 
 
 class Click(Pointer):
     target: Leaning
 
     def __init__(self, target: Leaning, pixels: Tensor, ground: Grid, axes: Tensor) -> None:
-        """`axes` [B, (x, y), 2 + side] made the ground: a step, a log spread and the free logits."""
+        """`axes` [B, (x, y), 2 + side] made the ground: step, log spread and free logits."""
         super().__init__(target, pixels, ground, ground_entropy=False)
         self.axes = axes
 
     def divergence(self) -> Tensor:
-        """[B]: about the KL from the prior. The bell's part is that of two normals, which pulls
+        """[B]: from the prior. The bell's part is that of two normals, which pulls
         even where a bell has drifted off the screen and clicks nothing but a corner."""
         step, log_spread, free = self.axes[..., 0], self.axes[..., 1], self.axes[..., 2:]
         squares = (step * (_STEP / _FIRST_SPREAD)).square() + free.square().mean(2)
@@ -159,20 +168,21 @@ class Chooser(nn.Module):
 
 
 class Calls(Policy):
-    """Its entropy is measured from the prior: it is minus the KL divergence, and at most 0."""
+    """Its entropy is measured from the prior: it is minus the divergence, and at most 0."""
 
     first: Leaning
 
-    def __init__(
-        self, chooser: Chooser, summary: Tensor, seen: Seen, prior_only: bool = False
-    ) -> None:
-        self.chooser, self.summary, self.seen, self.prior_only = chooser, summary, seen, prior_only
+    def __init__(self, chooser: Chooser, summary: Tensor, seen: Seen) -> None:
+        self.chooser, self.summary, self.seen = chooser, summary, seen
         priors = chooser.function_priors.index_select(0, seen.last_function)
         self.first = Leaning(self._learned(chooser.function, summary), priors, seen.available)
         self.uses = chooser.uses
 
     def _learned(self, layer: nn.Linear, query: Tensor) -> Tensor:
-        return query.new_zeros(len(query), layer.out_features) if self.prior_only else layer(query)
+        on_detour = self.seen.on_detour
+        return (
+            layer(query) if on_detour is None else layer(query).masked_fill(on_detour[:, None], 0)
+        )
 
     def _arguments(self, function: Tensor) -> tuple[Picks, list[Click]]:
         chooser = self.chooser
@@ -229,6 +239,6 @@ class Calls(Policy):
 
     def epsilon_greedy(self, epsilon: float, generator: torch.Generator | None = None) -> Tensor:
         """It explores as the prior does."""
-        tried = Calls(self.chooser, self.summary, self.seen, prior_only=True).sample(generator)[0]
-        explore = torch.rand(len(tried), 1, generator=generator, device=tried.device) < epsilon
-        return tried.where(explore, self.mode())
+        rolls = torch.rand(len(self.summary), generator=generator, device=self.summary.device)
+        exploring = Calls(self.chooser, self.summary, self.seen._replace(on_detour=rolls < epsilon))
+        return exploring.sample(generator)[0].where((rolls < epsilon)[:, None], self.mode())

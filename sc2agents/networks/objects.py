@@ -18,7 +18,7 @@ from sc2agents.networks.calls import Chooser, Seen
 from sc2agents.networks.pooling import embedded, mixed
 from sc2agents.networks.units import described_in, unit_list_of
 from sc2agents.networks.vectors import Stocks, Vectors
-from sc2agents.rollout import Inputs
+from sc2agents.rollout import ON_DETOUR, Inputs
 from sc2gym.errors import UsageError
 
 
@@ -71,7 +71,7 @@ class ObjectNet(Body):
         if self.mixers:
             summary = torch.cat([summary, pool.flatten(1)], 1)
         last = inputs["last_action"][:, 0] if "last_action" in inputs else 0 * units.used
-        seen = Seen(features, units, inputs.get("available"), last)
+        seen = Seen(features, units, inputs.get("available"), last, inputs.get(ON_DETOUR))
         return Encoding(_activated(self.summariser(summary)), seen, state)
 
     def embed(self, units: Described) -> tuple[Tensor, Tensor]:

@@ -14,7 +14,8 @@ from sc2agents.envs.masks import after_reset
 from sc2agents.envs.normalisers import Normalisers
 from sc2agents.envs.wrappers import OWN_REWARD
 from sc2agents.networks.network import Network
-from sc2agents.rollout import Inputs, Rollout, send_together
+from sc2agents.rollout import ON_DETOUR, Inputs, Rollout, send_together
+from sc2agents.runners.detours import Detours
 from sc2gym.batch import Array
 
 
@@ -74,6 +75,7 @@ class Plan:
     state_size: int
     seed: int
     phase: float = 0.0  # 0 to 1: sets these games' staggered starts between another learner's
+    detours: float = 0.0  # the chance of starting one at each decision
 
     def for_actor(self, index: int, life: int) -> "Plan":
         """The same, with games that no other actor or earlier life of this one has played."""
@@ -105,6 +107,7 @@ class Collector:
         self.steps = np.zeros(plan.games, np.int64)  # of game time
         self.loops = np.zeros(plan.games, np.int64)  # into each episode
         self.step_mul = getattr(game_settings(self.envs), "step_mul", 1)
+        self.detours = Detours(plan.detours, plan.games, plan.seed)
         self.cut_at = self._staggered_cuts(plan)
 
     def _staggered_cuts(self, plan: Plan) -> Array:
@@ -128,11 +131,16 @@ class Collector:
         for t in range(len(rollout.actions)):
             self._write_observations(arrays, t)
             inputs = {name: stacked[t] for name, stacked in rollout.inputs.items()}
+            if (on_detour := self.detours.step()).any():
+                inputs[ON_DETOUR] = torch.from_numpy(on_detour)
             actions, log_probs, values, self.state = decide(inputs, self.state, rollout.first[t])
             arrays.actions[t] = actions.numpy()
             arrays.log_probs[t], arrays.values[t] = log_probs.numpy(), values.numpy()
             self._step(arrays, t)
+            arrays.live[t] &= ~on_detour
             self.on_step()
+        for returns in (arrays.scores, arrays.shaped_returns):
+            returns[:, self.detours.games] = np.nan
         self._write_observations(arrays, -1)
         rollout.state[1] = self.state
         if rollout.moments.numel():

@@ -30,13 +30,14 @@ class Report:
     def of(cls, rollout: Rollout, statistics: Mapping[str, Any]) -> "Report":
         """`rollout` is on the CPU."""
         scores, shaped = rollout.scores.numpy(), rollout.shaped_returns.numpy()
+        played = ~(rollout.first[1:] | rollout.faults).numpy()  # `live`, and the detours
         return cls(
-            steps=int(np.count_nonzero(rollout.live.numpy())),
+            steps=int(np.count_nonzero(played)),
             scores=scores[~np.isnan(scores)].tolist(),
             faults=int(np.count_nonzero(rollout.faults.numpy())),
             statistics={name: _number(name, value) for name, value in statistics.items()},
             moments=rollout.moments.mean(1).tolist() if rollout.moments.numel() else [],
-            game_steps=int(rollout.waits.numpy()[rollout.live.numpy()].sum()),
+            game_steps=int(rollout.waits.numpy()[played].sum()),
             shaped_returns=shaped[~np.isnan(shaped)].tolist(),
         )
 

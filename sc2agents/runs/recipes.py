@@ -22,7 +22,7 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 _FOLDER = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 THE_RECIPE = "unmasked"
 _BY_INPUT = {"objects": THE_RECIPE, "units": "units", "pictures": "layers"}
-_HORIZON = 1 / 5  # of an episode
+_HORIZON = 1 / 3  # of an episode
 _UNKNOWN_LENGTH = 500  # steps; a map of the real game does not say how long it lasts
 
 

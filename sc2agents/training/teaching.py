@@ -88,6 +88,6 @@ def after_lessons(
     optimiser.options = options
     student = BC(learner.network, optimiser, options)
     unroll = config.learner.unroll if plan.state_size else _LESSON_UNROLL
-    lessons = dataclasses.replace(plan.for_actor(0, 2**31), games=games, unroll=unroll)
+    lessons = dataclasses.replace(plan.for_actor(0, 2**31), games=games, unroll=unroll, detours=0)
     share = min(config.run.teacher_steps / config.run.steps, 1)
     return HandoverRunner(lambda: LessonRunner(student, lessons), start, share)

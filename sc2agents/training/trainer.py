@@ -174,8 +174,12 @@ class Trainer:
         # One thread, so that the first weights do not depend on the machine.
         with devices.computing_with(1), suggesting(noted):
             network = build_network(interface, config.network)
+            has_prior = hasattr(network.body, "chooser")
+            detours = getattr(config.learner, "detours", 0.0) * has_prior
             games, unroll = self.topology.games_per_actor, config.learner.unroll
-            self.plan = Plan(source, interface, games, unroll, network.state_size, seed)
+            self.plan = Plan(
+                source, interface, games, unroll, network.state_size, seed, detours=detours
+            )
             self.topology = fitted(config, network, self.plan)
         network.to(self.topology.device)
         optimiser = Optimiser(network, config.learner)

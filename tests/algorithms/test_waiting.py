@@ -9,6 +9,7 @@ from toys import collect, trainer
 import sc2agents
 from sc2agents.algorithms.actor_critic import ActorCriticOptions, on_pace
 from sc2agents.returns import td_errors
+from sc2agents.runners.runner import Report
 from sc2agents.runs.metrics import read_metrics
 from sc2gym import spec
 
@@ -47,7 +48,7 @@ def test_the_entropy_bonus_falls_to_its_final_share():
 
 
 def test_the_waits_of_an_episode_add_up_to_its_length():
-    built = trainer("MoveToBeacon", unroll=400, **SMALL)
+    built = trainer("MoveToBeacon", unroll=400, detours=0, **SMALL)
     rollout = collect(built)
     asked = torch.tensor(spec.WAITS)[rollout.actions[..., -1]]
     going_on = rollout.live & ~rollout.terminated
@@ -73,3 +74,15 @@ def test_steps_count_decisions_and_game_loops_count_time(tmp_path, waits):
         if waits
         else last["game_loops"] == 8 * last["steps"]
     )
+
+
+def test_a_detour_is_the_priors_and_is_counted_but_neither_learned_from_nor_scored():
+    built = trainer("MoveToBeacon", unroll=600, detours=0.05, waits=False, **SMALL)
+    built.run.learner.network.body.chooser.function.bias.data[0] = 50  # only ever no_op
+    rollout = collect(built)
+    played, is_own = ~rollout.first[1:], rollout.actions[..., 0] == 0
+    assert is_own[rollout.live].all() and torch.equal(rollout.live[:, ::2], played[:, ::2])
+    detours = (played & ~rollout.live)[:, 1::2]
+    assert 0.2 < detours.float().mean() < 0.4 and is_own[:, 1::2][detours].float().mean() < 0.3
+    assert (~rollout.scores.isnan()).any(0).tolist() == [True, False, True, False]
+    assert Report.of(rollout, {}).steps == played.sum()

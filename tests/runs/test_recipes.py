@@ -41,13 +41,13 @@ def test_it_is_the_one_recipe_unless_the_network_needs_other_inputs(given, expec
 def test_the_one_recipe_knows_nothing_of_the_map_but_its_length():
     configs = [recipes.resolve({"env": name}).flat() for name in MINIGAMES]
     gammas = [config.pop("gamma") for config in configs]
-    assert gammas == pytest.approx([1 - 40 / game.loops for game in MINIGAMES.values()], abs=1e-6)
+    assert gammas == pytest.approx([1 - 24 / game.loops for game in MINIGAMES.values()], abs=1e-6)
     first, *others = (config | {"env": None, "steps": None} for config in configs)
     assert all(other == first for other in others)
     for name in ("functions", "fixed_arguments", "unit_list", "teacher", "wrap", "step_mul"):
         assert not first[name]
     assert (first["algo"], first["waits"]) == ("a2c", True)
-    assert recipes.resolve({"step_mul": 16}).learner.gamma == pytest.approx(1 - 1 / 24)
+    assert recipes.resolve({"step_mul": 16}).learner.gamma == pytest.approx(1 - 1 / 40)
 
 
 @pytest.mark.parametrize("recipe", ["unmasked", "masked", "units"])

@@ -58,7 +58,7 @@ def checked_actions(actions: Any, space: gym.Space[Any], batch: tuple[int, ...])
             f"{found}. Pass the action alone, from agent.act(obs) or env.unwrapped.action(...)."
         )
     sizes = space.n if isinstance(space, gym.spaces.Discrete) else space.nvec  # type: ignore[attr-defined]
-    outside = (array < 0) | (array >= sizes)
+    outside = array.astype(np.uint64) >= np.uint64(sizes)  # a negative number wraps round
     if np.count_nonzero(outside):
         where = tuple(np.argwhere(outside)[0])
         entry = "The action" if not space.shape else f"Entry {where[-1]} of the action"

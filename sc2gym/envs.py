@@ -203,7 +203,7 @@ class SC2VectorEnv(_GameAccess, gym.vector.VectorEnv[Observation, Any, Array]):
         actions = checked_actions(actions, self.single_action_space, batch=(self.num_envs,))
         games = self._games
         playing = games.playing.copy()
-        if not playing.all():
+        if np.count_nonzero(playing) < self.num_envs:
             if not self._started or self.autoreset_mode == AutoresetMode.DISABLED:
                 raise gym.error.ResetNeeded("A game is not running. Call reset() before step().")
             games.reset(~playing, self._no_seeds)
@@ -235,10 +235,10 @@ class SC2VectorEnv(_GameAccess, gym.vector.VectorEnv[Observation, Any, Array]):
     def _info(self, mask: Array) -> dict[str, Any]:
         """Gymnasium's form: beside each entry, `_entry` marks the games that it holds for."""
         info = self._games.info()
-        if not mask.all():
+        if mask is not self._every_game:
             for values in info.values():
                 values[~mask] = None if values.dtype == object else 0
-        return info | {f"_{key}": mask.copy() for key in info}
+        return info | {"_" + key: mask.copy() for key in info}
 
     def _final_info(self, ended: Array) -> dict[str, Any]:
         games = np.flatnonzero(ended)

@@ -21,7 +21,7 @@ SIM_OPTIONS = ("rules", "vary_rules", "spawn")
 SC2_OPTIONS = ("replay_dir", "timeout", "launch_timeout")
 # The arrays being written, those last handed out, and the four that bound a batched Box.
 _OBSERVATION_COPIES = 6
-_HANDED_OUT = ("screen", "minimap", "player", "units")  # the fields that are never read back
+_FUNCTION = int(Column.FUNCTION)
 
 
 class Unit(NamedTuple):
@@ -70,7 +70,11 @@ def _open_backend(backend: str, settings: Settings, count: int, options: dict[st
 
 
 class Games:
-    """Steps a backend, counts scores and unavailable functions, and resets only when told to."""
+    """Steps a backend, counts scores and unavailable functions, and resets only when told to.
+
+    On a small batch, each NumPy call costs as much as a game's step. `any`, `all`, `full` and the
+    like cost several times that, so a step does without them.
+    """
 
     def __init__(
         self,
@@ -105,15 +109,17 @@ class Games:
         self.batch = _open_backend(backend, self.settings, self.count, options)
         self._seen = Observations.allocate(self.settings, self.count)
         self._unwritten = np.ones(self.count, bool)  # rows, since the arrays were handed out
+        self._is_handed_out = False
         self.playing = np.zeros(self.count, bool)
         self._outcomes = Outcomes.allocate(self.count)
-        self._rows = np.arange(self.count)
+        self._first_flags = np.arange(self.count) * len(spec.FUNCTIONS)  # in a flat `available`
         self._seeded = np.zeros(self.count, bool)
         self.scores = np.zeros(self.count)
         self._steps = np.zeros(self.count, np.int64)
         self._unavailable = np.zeros(self.count, np.int64)
         self._unpaid = np.zeros(self.count)  # earned while a view selected the army
-        self._called = np.zeros(self.count, np.int32)  # the last function
+        self._last_action = np.zeros((self.count, 2), np.int32)  # its function, and if refused
+        self._no_rejections = np.full(self.count, "", object)
         self.onlookers: list[Callable[[Glimpse], None]] = []
 
     def reset(
@@ -122,7 +128,7 @@ class Games:
         for name in options or ():
             check_choice("reset option", name, ("units", "reset_mask"))
         game_seeds = np.full(self.count, -1, np.int64)
-        for game in np.flatnonzero(mask).tolist():
+        for game in mask.nonzero()[0].tolist():
             if seeds[game] is not None:
                 game_seeds[game] = _game_seed(seeds[game])
             elif not self._seeded[game]:
@@ -131,11 +137,11 @@ class Games:
         self._unwritten &= ~mask
         self._seeded |= mask
         self.playing |= mask
-        for counter in (self.scores, self._steps, self._unavailable, self._unpaid, self._called):
+        for counter in (self.scores, self._steps, self._unavailable, self._last_action):
             counter[mask] = 0
         if self.view.selects_army_at_reset:
             self._advance(mask, calls_of("select_army", self.count))
-            self._unpaid[mask] = self._outcomes.reward[mask]
+            self._unavailable[mask], self._unpaid[mask] = 0, self._outcomes.reward[mask]
             if (broken := mask & self._outcomes.fault).any():
                 self.reset(broken, seeds, options)
         self._outcomes.rejection[mask] = 0
@@ -146,29 +152,36 @@ class Games:
         *selections, call = self.view.translate(actions)
         for selection in selections:
             self.batch.apply(mask, selection)
-        self._unavailable += self._advance(mask, call)
+        self._advance(mask, call)
         outcomes = self._outcomes
-        reward = np.where(mask, outcomes.reward + self._unpaid, 0.0)
-        self._unpaid[mask] = 0
+        reward = np.zeros(self.count)
+        np.copyto(reward, outcomes.reward, where=mask)
+        if self.view.selects_army_at_reset:
+            reward[mask] += self._unpaid[mask]
+            self._unpaid[mask] = 0
         self.scores += reward
         self._steps += mask
-        terminated = mask & outcomes.terminated & ~outcomes.fault
-        truncated = mask & (outcomes.truncated | outcomes.fault | (self._steps >= self._max_steps))
-        self.playing &= ~(terminated | truncated)
+        terminated, truncated = mask & outcomes.terminated, mask & outcomes.truncated
+        if np.count_nonzero(outcomes.fault):
+            terminated &= ~outcomes.fault
+            truncated |= mask & outcomes.fault
+        if self._max_steps < sys.maxsize:
+            truncated |= mask & (self._steps >= self._max_steps)
+        self.playing[terminated | truncated] = False
         return reward, terminated, truncated
 
-    def _advance(self, mask: Array, calls: Array) -> Array:
-        """Step the backend. Returns [N] bool: where the function was unavailable."""
-        unavailable = mask & (self._seen.available[self._rows, calls[:, Column.FUNCTION]] == 0)
-        if unavailable.any():
+    def _advance(self, mask: Array, calls: Array) -> None:
+        offered = self._seen.available.take(self._first_flags + calls[:, _FUNCTION])
+        if np.count_nonzero(offered) < self.count:
+            unavailable = mask & (offered == 0)
+            self._unavailable += unavailable
             calls = calls.copy()
             calls[unavailable, : spec.WAIT] = 0  # no_op, which waits all the same
-        np.copyto(self._called, calls[:, Column.FUNCTION], where=mask)
+        np.copyto(self._last_action[:, 0], calls[:, _FUNCTION], where=mask)
         if self.onlookers and mask[0] and self.settings.waits:
             self._run_in_sight(mask, calls)
         else:
             self._run(mask, calls)
-        return unavailable
 
     def _run(self, mask: Array, calls: Array) -> None:
         self.batch.step(mask, calls, self._writable(), self._outcomes)
@@ -187,7 +200,7 @@ class Games:
             glimpse = Glimpse(self.batch.scene(0), player, float(self.scores[0] + earned))
             for onlooker in self.onlookers:
                 onlooker(glimpse)
-            self._run(self._rows == 0, np.zeros_like(calls))
+            self._run(np.arange(self.count) == 0, np.zeros_like(calls))
             outcomes.reward[0] += earned
         outcomes.rejection[0] = rejection
 
@@ -197,27 +210,30 @@ class Games:
         Copying the layers would take as long as drawing them, so the backend's arrays are handed
         out, and it gets new ones.
         """
-        if self._unwritten.any():
+        if np.count_nonzero(self._unwritten):
             self.batch.observe(self._unwritten, self._writable())
             self._unwritten[:] = False
         seen = self._seen
         if games is not None:
             return self._shown(Observations(*(field[games] for field in seen)), games)
+        self._is_handed_out = True
+        self._unwritten.fill(True)
         self._seen = seen._replace(available=seen.available.copy(), game_loop=seen.game_loop.copy())
-        self._unwritten[:] = True
         return self._shown(seen, slice(None))
 
     def _shown(self, seen: Observations, games: Array | slice) -> Observation:
         shown = self.view.observe(seen)
         if self.settings.last_action and isinstance(shown, dict):
-            was_refused = self._outcomes.rejection[games] != 0
-            shown["last_action"] = np.column_stack([self._called[games], was_refused])
+            self._last_action[:, 1] = self._outcomes.rejection.astype(bool)
+            shown["last_action"] = self._last_action[games].copy()
         return shown
 
     def _writable(self) -> Observations:
-        if self._unwritten.all():
-            fresh = {name: np.empty_like(getattr(self._seen, name)) for name in _HANDED_OUT}
-            self._seen = self._seen._replace(**fresh)
+        if self._is_handed_out:
+            screen, minimap, player, available, units, game_loop = self._seen
+            screen, minimap, player, units = map(np.empty_like, (screen, minimap, player, units))
+            self._seen = Observations(screen, minimap, player, available, units, game_loop)
+            self._is_handed_out = False
         return self._seen
 
     def allowed(self) -> Array:
@@ -225,9 +241,9 @@ class Games:
 
     def info(self) -> dict[str, Array]:
         """Each entry is a new [N] array."""
-        rejection = np.full(self.count, "", object)
-        for game in np.flatnonzero(self._outcomes.rejection):
-            rejection[game] = self.batch.describe_rejection(int(self._outcomes.rejection[game]))
+        rejection, codes = self._no_rejections.copy(), self._outcomes.rejection
+        for game in codes.nonzero()[0].tolist():
+            rejection[game] = self.batch.describe_rejection(codes.item(game))
         return {
             "score": self.scores.copy(),
             "game_loop": self._seen.game_loop[:, 0].astype(np.int64),

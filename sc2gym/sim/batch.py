@@ -28,6 +28,7 @@ from sc2gym.sim.state import GAME, UNIT, WORKSPACE
 MAX_THREADS = 1024
 _NO_PLACEMENTS = np.zeros(0, kernels.PLACEMENT.dtype)
 _FOR_RULES, _FOR_SPAWN = 2, 3  # set these draws apart from others that come of the same seed
+_WHOLE_GAME = np.dtype((np.void, GAME.size))  # copied at once, and not field by field
 _ONE_GAME = np.ones(1, bool)
 # Numba's types build a new dtype at every use.
 _ACTION, _PLAYER, _ROW = interface.ACTION.dtype, readout.PLAYER.dtype, readout.ROW.dtype
@@ -123,7 +124,7 @@ class SimBatch:
         self, mask: Array, seeds: Array, out: Observations, spawn: Spawn | None = None
     ) -> None:
         self._check(mask, out=out)
-        picked = np.flatnonzero(mask)
+        picked = mask.nonzero()[0]
         is_unseeded = seeds[picked] < 0
         streams = self.games["random_state"][picked]
         streams = np.where(is_unseeded, streams, seeds[picked].astype(np.uint64))
@@ -133,7 +134,7 @@ class SimBatch:
         if self._spawn and spawn is None:
             by_game = dict(zip(picked.tolist(), map(self._spawned, streams.tolist()), strict=True))
         self._make_room(self.map.capacity + max(map(len, [common, *by_game.values()])))
-        self.games[picked] = self._blank
+        self.games.view(_WHOLE_GAME)[picked] = self._blank.view(_WHOLE_GAME)
         self.games["random_state"][picked], self.games["restarted"][picked] = streams, is_unseeded
         self.games["rules"][picked] = self._mechanics[picked]
         if self._varies:

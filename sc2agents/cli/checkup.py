@@ -2,12 +2,14 @@
 
 import contextlib
 import functools
+import itertools
 import platform
 from importlib import metadata
 
 import psutil
 import torch
 
+from sc2agents.agents import pretrained
 from sc2agents.errors import RunFailed
 from sc2agents.evaluation import MAX_EPISODES, Result, evaluate
 from sc2agents.machine.devices import gpu_problem, usable_cores
@@ -25,7 +27,8 @@ from sc2gym.game.installation import (
 from sc2gym.version import VERSION
 
 _PACKAGES = ("torch", "gymnasium", "numpy", "numba", "pysc2", "s2clientprotocol", "protobuf", "ray")
-_AGENTS = ("random", "scripted")
+_AGENTS = ("random", "scripted", *pretrained.NAMES)
+_WIDTHS = (27, 17, 18, 24)  # of the table's columns
 _say = functools.partial(print, flush=True)  # the scores take minutes to come
 
 
@@ -42,9 +45,12 @@ def doctor(episodes: int = 5, env: str | None = None) -> int:
         _say("\nOnly --backend=sc2 needs the game and its maps. The simulator needs neither.")
         return status
     try:
-        _report_launch(installed[0])
-        if episodes:
-            _report_scores([name for name in installed if env in (None, name)], episodes)
+        if env and env not in installed:
+            raise UsageError(f"{env} is not installed, so it cannot be compared.")
+        maps = [env] if env else installed
+        game = _report_launch(maps[0])
+        if episodes and not _report_scores(maps, episodes, game):
+            return 1
     except (UsageError, RunFailed) as error:
         _row("failed", str(error))
         return 1
@@ -111,27 +117,45 @@ def _report_maps() -> list[str]:
     return installed
 
 
-def _report_launch(map_name: str) -> None:
+def _report_launch(map_name: str) -> str:
+    """Returns what the game calls itself."""
     _say("\nLaunch")
     with contextlib.closing(GameBatch(Settings(map_name), 1)) as game:
         _row("version", game.game_version)
         if game.label == "standin":
             _row("note", "This is the stand-in, our simulator, and not StarCraft II.")
+        return f"{game.label} {game.game_version}"
 
 
-def _report_scores(maps: list[str], episodes: int) -> None:
-    _say(f"\nMean scores over {episodes} episodes, with 95% intervals")
-    for name in maps:
-        for agent in _AGENTS:
-            results = [
-                evaluate(f"builtin:{agent}", episodes, env=name, backend=key)
-                for key in ("sim", "sc2")
-            ]
-            _row(name, f"{agent:<9}" + "".join(map(_cell, results)).rstrip())
+def _report_scores(maps: list[str], episodes: int, game: str) -> bool:
+    """A Markdown table that can stand alone in a bug report. False if a row could not be played."""
+    _say(f"\nsc2agents {VERSION} on {platform.system()}: mean scores of {episodes} episodes, with")
+    _say("95% intervals. A * marks a pair whose intervals do not overlap.\n")
+    _cells("Map", "Agent", f"sim, rules {spec.RULES_VERSION}", game)
+    _cells(*("-" * width for width in _WIDTHS))
+    failures = []
+    for name, agent in itertools.product(maps, _AGENTS):
+        on_sim = evaluate(f"builtin:{agent}", episodes, env=name, backend="sim")
+        try:
+            in_game = evaluate(f"builtin:{agent}", episodes, env=name, backend="sc2")
+        except (UsageError, RunFailed) as error:  # the other maps may still play
+            failures.append(f"{agent} on {name}: {error}")
+            _cells(name, agent, _score(on_sim), "failed")
+            continue
+        lows, highs = zip(on_sim.ci95, in_game.ci95, strict=True)
+        differs = episodes > 1 and max(lows) > min(highs)
+        _cells(name, agent, _score(on_sim), _score(in_game) + " *" * differs)
+    for failure in failures:
+        _say(f"\n{failure}")
+    return not failures
 
 
-def _cell(result: Result) -> str:
+def _cells(*texts: str) -> None:
+    _say("|", " | ".join(map(str.ljust, texts, _WIDTHS)), "|")
+
+
+def _score(result: Result) -> str:
     low, high = result.ci95
-    margin = f"+/- {(high - low) / 2:.1f}" if len(result.scores) > 1 else ""
+    margin = f" +/- {(high - low) / 2:.1f}" if len(result.scores) > 1 else ""
     faults = f" ({result.faults} cut short)" if result.faults else ""
-    return f"{result.backend} {result.mean:7.1f} {margin:<13}{faults}"
+    return f"{result.mean:.1f}{margin}{faults}"

@@ -32,6 +32,8 @@ def test_each_game_s_wait_is_its_call_and_then_so_many_no_ops():
                 if any(ends):
                     cut_short += steps > 0
                     break
+            if ends[0]:  # as in the game, a defeat stops the action, and the clock runs on
+                alone["game_loop"] = np.minimum(alone["game_loop"] + 8 * steps, 1920)
             assert data_equivalence({key: seen[key][game] for key in alone}, alone, exact=True)
             assert [rewards[game], terminated[game], truncated[game]] == [total, *ends]
         over = terminated | truncated

@@ -1,11 +1,15 @@
+import dataclasses
 import re
 from unittest import mock
 
 import fake_game
 import pytest
 
+import sc2agents
 from sc2agents import cli
+from sc2agents.agents import pretrained
 from sc2agents.cli.checkup import doctor
+from sc2agents.errors import RunFailed
 from sc2gym import spec
 
 
@@ -37,10 +41,28 @@ def test_a_game_that_will_not_start_is_a_failure(folder, capsys):
 def test_with_a_game_it_compares_scores_and_names_the_stand_in(serve_standin, capsys):
     assert doctor(episodes=1, env="MoveToBeacon") == 0
     report = capsys.readouterr().out
-    rows = re.findall(r"(random|scripted) +sim +([\d.]+) .* standin +([\d.]+)", report)
-    assert [agent for agent, _, _ in rows] == ["random", "scripted"]
-    assert all(on_sim == on_standin for _, on_sim, on_standin in rows) and float(rows[1][1]) > 20
-    assert "not StarCraft II" in report
+    rows = re.findall(r"\| MoveToBeacon +\| (\S+) +\| ([\d.]+) +\| ([\d.]+) +\|", report)
+    assert [agent for agent, _, _ in rows] == ["random", "scripted", *pretrained.NAMES]
+    assert all(on_sim == on_standin for _, on_sim, on_standin in rows) and float(rows[-1][1]) > 20
+    assert "not StarCraft II" in report and re.search(r"\| sim, rules \d+ +\| standin 4.10", report)
+
+
+def test_it_marks_scores_that_differ_and_goes_on_after_a_failure(
+    serve_standin, capsys, monkeypatch
+):
+    played = sc2agents.evaluate("random", 2)
+
+    def evaluate(agent, episodes, env, backend):
+        if (env, backend) == ("MoveToBeacon", "sc2"):
+            raise RunFailed("It broke down.")
+        lead = 100 if (env, backend) == ("DefeatRoaches", "sc2") else backend == "sc2"
+        return dataclasses.replace(played, scores=[lead, lead + 1.0])
+
+    monkeypatch.setattr("sc2agents.cli.checkup.evaluate", evaluate)
+    assert doctor(episodes=2) == 1
+    report = capsys.readouterr().out
+    assert set(re.findall(r"\| (\w+) .* \* +\|", report)) == {"DefeatRoaches"}
+    assert "| BuildMarines" in report and "scripted on MoveToBeacon: It broke down." in report
 
 
 def test_it_warns_of_a_build_that_the_simulator_does_not_follow(folder, capsys):

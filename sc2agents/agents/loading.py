@@ -33,7 +33,7 @@ def load(
     """
     import_typed(env)
     loaded: Agent
-    name = _built_in(agent)
+    name = built_in(agent)
     if callable(agent):
         loaded = FunctionAgent(agent)
     elif name == "random":
@@ -52,7 +52,7 @@ def find_checkpoint(agent: str | Path, env: str | EnvFunction | None = None) -> 
     """`env` says which of the pretrained agents is meant."""
     if not isinstance(agent, str | Path):
         raise UsageError(f"An agent is named by a path or a word, not by {agent!r}.")
-    name = _built_in(agent)
+    name = built_in(agent)
     if name and name not in pretrained.NAMES:
         raise UsageError(f"The {name} agent has no weights. Give a trained one.")
     path = pretrained.file_for(env, name) if name else Path(agent).expanduser()
@@ -66,11 +66,11 @@ def find_checkpoint(agent: str | Path, env: str | EnvFunction | None = None) -> 
     raise UsageError(f"{path} holds no checkpoint. Give the folder that `train` printed.")
 
 
-def _built_in(agent: object) -> str | None:
+def built_in(agent: object) -> str | None:
     """The built-in agent that is meant, if any."""
     if not isinstance(agent, str) or (name := agent.removeprefix(_PREFIX)) not in _BUILT_IN:
         return None
-    if name == agent and (Path(name).is_file() or RunFolder(name).checkpoints()):
+    if name == agent and (Path(name).is_file() or any(Path(name).glob("**/checkpoints/*.pt"))):
         raise UsageError(
             f"{name} is both a built-in agent and one of yours in this folder. Write ./{name} for "
             f"yours, or {_PREFIX}{name} for the other."

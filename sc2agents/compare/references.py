@@ -1,12 +1,11 @@
 """Scores the ready-made agents on what a comparison's runs played, as lines to read them by."""
 
-from sc2agents.agents import load, pretrained
+from sc2agents.agents import load
 from sc2agents.compare.comparison import Reference, Task
 from sc2agents.errors import RunFailed
 from sc2agents.evaluation import evaluate
 from sc2gym.errors import UsageError
 
-NAMES = (*pretrained.NAMES, "scripted", "random")
 _OF_THE_GAME = ("env_options", "rules")  # an agent keeps its own inputs
 
 
@@ -19,7 +18,9 @@ def add_reference(name: str, task: Task) -> None:
             if options["env"].startswith("<") and run.env.endswith((">", "a function")):
                 raise UsageError("A function made that environment, and a run holds no code.")
             agent = load(
-                name, env=run.env, backend="sc2" if backend in ("sc2", "standin") else None
+                f"builtin:{name}",
+                env=run.env,
+                backend="sc2" if backend in ("sc2", "standin") else None,
             )
             game = {key: options[key] for key in _OF_THE_GAME if options.get(key)}
             agent.config = agent.config.changed(**game)

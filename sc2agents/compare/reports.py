@@ -2,10 +2,10 @@
 
 import math
 import numbers
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from sc2agents.agents.loading import built_in
 from sc2agents.compare import formats, latex, references, rows
 from sc2agents.compare.comparison import Comparison
 from sc2agents.compare.results import read_runs
@@ -54,7 +54,7 @@ def _compared(paths: Sequence[str | Path], threshold: float | None) -> Compariso
     if not all(isinstance(path, str | Path) for path in paths):
         raise UsageError("Give each run or sweep as a path of its own, as in compare(*paths).")
 
-    names = [path for path in paths if path in references.NAMES and not os.path.isdir(path)]
+    names = [path for path in paths if built_in(path)]
     runs, left_out = read_runs([path for path in paths if path not in names])
     if not runs:
         reasons = [printable(f"{run.name} ({run.status}): {run.reason}") for run in left_out]
@@ -62,7 +62,7 @@ def _compared(paths: Sequence[str | Path], threshold: float | None) -> Compariso
         raise UsageError("\n  ".join([advice, *reasons[:_MOST_REASONS]]))
     comparison = Comparison(runs, left_out, threshold)
     for task in comparison.tasks:
-        for name in dict.fromkeys(names):
+        for name in dict.fromkeys(map(built_in, names)):
             references.add_reference(str(name), task)
     return comparison
 

@@ -131,7 +131,7 @@ class Columns:
             raise self.fault(f"two columns of the state have one name: {self.shown(state)}.")
         if later is None:
             later = [twins[stem] for p in state if (stem := _stem(self._names[p])) in twins]
-            later = [place for place in dict.fromkeys(later) if place not in state]
+            later = [] if {*later} & {*state} else list(dict.fromkeys(later))
         if later and len(later) != len(state):
             raise self.fault(
                 f"the state is {self.shown(state)}, but the next state is {self.shown(later)}. "
@@ -149,24 +149,25 @@ class Columns:
         coach = [p for p in self._free if _COACH.fullmatch(names[p]) and "next" not in names[p]]
         if coach:
             return sorted(coach, key=lambda place: _natural_order(header[place]))
-        declared = [p for p in self._free if _SAYS_STATE.match(header[p])]
-        paired = [p for p in self._free if twins.get(_stem(names[p]), p) != p]
+        declared = {p for p in self._free if _SAYS_STATE.match(header[p])}
+        paired = {p for p in self._free if twins.get(_stem(names[p]), p) != p}
         stems = {_stem(names[place]) for place in paired}
-        doubtful = [p for stem, p in twins.items() if stem not in stems and "next" in names[p]]
+        doubtful = {p for stem, p in twins.items() if stem not in stems and "next" in names[p]}
         if paired:
-            state = [p for p in self._free if p in {*paired, *declared} - {*twins.values()}]
+            state = (paired | declared) - {*twins.values()}
         else:
-            extras = [p for p in self._free if p not in declared and _DOUBTFUL.search(names[p])]
-            state = [place for place in self._free if place not in {*extras, *doubtful}]
-            doubtful += extras if not state or state != declared else []
+            extras = {p for p in self._free if _DOUBTFUL.search(names[p])} - declared
+            state = {*self._free} - extras - doubtful
+            if not state or state != declared:  # or else the names say that the rest are no state
+                doubtful |= extras
         if doubtful or not state:
-            cause = f"{self.shown(doubtful)} may or may not be part of the state"
+            cause = f"{self.shown(sorted(doubtful))} may or may not be part of the state"
             raise self.fault(
                 f"{cause if doubtful else 'no column is left for the state'}. Name all that the "
                 f"agent sees with {mapping_hint('state')}, and any next state with "
                 f"{mapping_hint('next_state')}."
             )
-        return self._in_order(state)
+        return self._in_order(sorted(state))
 
     def _in_order(self, places: list[int]) -> list[int]:
         """By their numbers if they have them, or else as in the header."""

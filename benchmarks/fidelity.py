@@ -1,6 +1,7 @@
 """Replay recordings of the real game in the simulator, and print the two side by side.
 
     python benchmarks/fidelity.py RECORDINGS [--repeats=3] [--half=even|odd] [--maps=NAME,...]
+        [--rule swing_loops 3]
 
 RECORDINGS is a folder of gzipped JSON episodes, or a folder that holds `episodes/`, `layers.npz`
 and `minerals_and_gas_log.json.gz`. docs/fidelity.md describes the method.
@@ -18,6 +19,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 from replays import (
+    RULES,
     SCREEN,
     Death,
     Episode,
@@ -109,8 +111,8 @@ def fights(
 
 def focus_fire_scores(games: int) -> Any:
     """Whole episodes of pysc2's DefeatRoaches agent, which attacks the lowest pixel of a Roach."""
-    layers = {"screen_layers": ("player_relative",), "minimap_layers": ()}
-    envs = gym.make_vec("SC2Game-v0", games, map_name="DefeatRoaches", screen_size=SCREEN, **layers)
+    more = {"screen_layers": ("player_relative",), "minimap_layers": (), "rules": RULES}
+    envs = gym.make_vec("SC2Game-v0", games, map_name="DefeatRoaches", screen_size=SCREEN, **more)
     seen, _ = envs.reset(seed=0)
     scores, playing = np.zeros(games), np.ones(games, bool)
     while playing.any():
@@ -312,7 +314,9 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=1, help="replays of each fight")
     parser.add_argument("--half", choices=("even", "odd"), help="use every other episode")
     parser.add_argument("--maps", default=",".join([*CHECKS, *FILES]))
+    parser.add_argument("--rule", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"))
     arguments = parser.parse_args()
+    RULES["Game"] = {name: float(value) for name, value in arguments.rule}
     recordings = load(arguments.recordings)
     if not recordings:
         parser.error(f"There is no .json.gz recording under {arguments.recordings}.")

@@ -18,6 +18,7 @@ from sc2gym.sim.remote import RemoteGame
 
 SCREEN = 84
 CAMERA = (33, 25)
+RULES: dict[str, dict[str, float]] = {"Game": {}}  # set before the first replay
 NAMES = {"NaturalMinerals": "MineralShard", "Beacon_Terran": "Beacon"}
 FUNCTIONS = {
     "move": "Move_screen",
@@ -52,7 +53,7 @@ def load(folder: Path) -> dict[str, list[Episode]]:
 
 @functools.cache
 def environment(map_name: str, step_mul: int) -> Any:
-    options = {"screen_size": SCREEN, "screen_layers": (), "minimap_layers": ()}
+    options = {"screen_size": SCREEN, "screen_layers": (), "minimap_layers": (), "rules": RULES}
     return gym.make("SC2Game-v0", map_name=map_name, step_mul=step_mul, **options).unwrapped
 
 
@@ -80,7 +81,7 @@ def real_deaths(episode: Episode) -> list[Death]:
 
 def replayed_score(map_name: str, episode: Episode, seed: int) -> int:
     """A whole episode's score. Its orders go straight to the units, wherever the camera is."""
-    game, wave = RemoteGame(Settings(map_name)), first_wave(episode)
+    game, wave = RemoteGame(Settings(map_name), rules=RULES), first_wave(episode)
     game.reset(seed, [(NAMES.get(u.type, u.type), u.x + 0.5, u.y + 0.5) for u in wave])
     tags = {unit.id: tag for tag, unit in enumerate(wave, 1)}
     for order in episode["commands"]:
@@ -109,7 +110,7 @@ def _logged_call(
 def replayed_log(log: dict[str, Any], seed: int) -> list[float] | None:
     """The score after each call of a CollectMineralsAndGas log, or None for the wrong start."""
     options = {"map_name": "CollectMineralsAndGas", "screen_size": 32, "step_mul": 32}
-    env: Any = gym.make("SC2Game-v0", **options).unwrapped
+    env: Any = gym.make("SC2Game-v0", **options, rules=RULES).unwrapped
     env.reset(seed=seed)
     if any(unit.type == "SCV" and unit.x > CAMERA[0] for unit in env.units()):
         return None  # the log's SCVs start on the left

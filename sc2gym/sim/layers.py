@@ -77,9 +77,9 @@ def make_canvas(
 
 @rule
 def _fill(canvas: Canvas, start: int, stop: int, value: int) -> None:
-    """Runs are short, so each takes a vector or two, except at the very end of the memory."""
+    """Runs are short, so most take one vector. At the very end of the memory none fits."""
     first, end = start << canvas.wide, stop << canvas.wide  # in bytes
-    if end + VECTOR_BYTES > canvas.byte_count:
+    if stop - start <= 1 or end + VECTOR_BYTES > canvas.byte_count:
         for pixel in range(start, stop):
             _set(canvas, pixel, value)
         return

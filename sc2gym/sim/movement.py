@@ -144,7 +144,8 @@ def _stride(game: Game, unit: Unit, x: float, y: float, stops_there: bool) -> bo
 def _check_headway(game: Game, unit: Unit) -> None:
     """A unit that a crowd has wedged gives up. One that had given up tries again."""
     if unit.strides == PATIENCE:
-        least = LEAST_HEADWAY * PATIENCE * stats_of(game, unit).speed
+        data = stats_of(game, unit)
+        least = LEAST_HEADWAY * PATIENCE * min(data.speed, data.acceleration * PATIENCE)
         if unit.route == DEAD_END:
             unit.route = UNPLANNED
         elif length(unit.x - unit.mark_x, unit.y - unit.mark_y) < least:

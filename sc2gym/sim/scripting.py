@@ -128,7 +128,7 @@ def clearance(game: Game, kind: int, x: float, y: float) -> float:
     """The distance from a point to the nearest living unit of a kind; infinite without one."""
     nearest = math.inf
     for unit in units(game):
-        if unit.kind == kind and unit.alive:
+        if (unit.kind == kind or unit.row == kind) and unit.alive:
             nearest = min(nearest, length(unit.x - x, unit.y - y))
     return nearest
 

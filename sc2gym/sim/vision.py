@@ -54,7 +54,7 @@ def update(game: Game) -> None:
         return
     for y in range(spec.MAP_SIZE):
         game.in_sight[y] = 0
-    for unit in units(game):
+    for unit in units(game.sides[kinds.SELF]):
         if unit.owner == kinds.SELF and unit.alive:
             _look_around(game, unit)
     for unit in units(game):

@@ -79,16 +79,16 @@ class MLP(nn.Module):
 class Shards:
     """Our default's games, with the features that our network gets of each object.
 
-    The task is easier than ours: an action is one of the three useful calls, an object to aim it
-    at, and a wait.
+    The task is easier than ours: an action is one of the three useful calls, and an object to aim
+    it at. The wait is fixed, since a discount for each decision would favour the longest.
     """
 
-    action_space = gym.spaces.MultiDiscrete([len(_CALLS), _ROWS, len(WAITS)])
+    action_space = gym.spaces.MultiDiscrete([len(_CALLS), _ROWS])
 
-    def __init__(self, plan: Plan, games: int) -> None:
+    def __init__(self, plan: Plan, games: int, wait: int) -> None:
         self.envs, self.interface = plan.source.make_vec(games), plan.interface
         self.calls = np.array([self.interface.functions.index(name) for name in _CALLS])
-        self.totals, self.scores = np.zeros(games), []
+        self.totals, self.scores, self.wait = np.zeros(games), [], WAITS.index(wait)
         self.observation_space = gym.spaces.Box(-np.inf, np.inf, self.reset(0).shape[1:])
 
     def reset(self, seed: int) -> Array:
@@ -97,7 +97,7 @@ class Shards:
     def step(self, actions: Array) -> tuple[Array, Array, Array]:
         games, heads = np.arange(len(actions)), [head.name for head in self.interface.heads]
         calls, choices = self.calls[actions[:, 0]], np.zeros((len(games), len(heads)), np.int64)
-        choices[:, 0], choices[:, -1] = calls * self.available[games, calls], actions[:, 2]
+        choices[:, 0], choices[:, -1] = calls * self.available[games, calls], self.wait
         choices[:, heads.index("screen")] = self.pixels[games, actions[:, 1]]
         observations, rewards, *ends, _ = self.envs.step(self.interface.to_env(choices))
         self.totals += rewards
@@ -119,7 +119,7 @@ class Pointer(nn.Module):
     def __init__(self, features: int, width: int = 32, hidden: int = 64) -> None:
         super().__init__()
         self.each, self.summary = nn.Linear(features, width), nn.Linear(2 * width, hidden)
-        self.sizes = [len(_CALLS), width, len(WAITS)]
+        self.sizes = [len(_CALLS), width]
         self.actor, self.critic = nn.Linear(hidden, sum(self.sizes)), nn.Linear(hidden, 1)
         nn.init.orthogonal_(self.actor.weight, 0.01)
 
@@ -128,9 +128,9 @@ class Pointer(nn.Module):
         is_empty = objects[..., -len(_ROLES), None]
         rows = self.each(objects).relu() * (1 - is_empty)
         hidden = self.summary(torch.cat([rows.amax(1), rows.mean(1)], 1)).relu()
-        call, query, wait = self.actor(hidden).split(self.sizes, 1)
+        call, query = self.actor(hidden).split(self.sizes, 1)
         aim = torch.baddbmm(-30 * is_empty, rows, query[..., None])[..., 0]
-        return (call, aim, wait), self.critic(hidden)
+        return (call, aim), self.critic(hidden)
 
     forward_eval = forward
 

@@ -29,7 +29,7 @@ from harness import built, rate_of, started
 from torch import Tensor, nn
 
 import sc2agents
-from sc2agents.machine import devices, link
+from sc2agents.machine import devices
 
 HERE = Path(__file__).resolve().parents[1]
 MAPS = ["DefeatZerglingsAndBanelings", "CollectMineralShards", "BuildMarines"]
@@ -101,32 +101,23 @@ def seconds_each(rounds: int, *jobs: Callable[[], Any]) -> list[float]:
 def costs(name: str) -> None:
     """What an estimate for more cores rests on."""
     print(f"Milliseconds of one learner's update on {name}, by its games")
-    for games in (128, 64, 32, 16, 8):
+    for games in (512, 128, 64, 32, 16):
         with started(env=name, games=games, **ONE_CORE) as (trainer, runner):
             jobs = functools.partial(runner.advance, 0.0), trainer.run.learner.optimiser.rule.step
             seconds_each(10, jobs[0])
-            whole, step = seconds_each(30, *jobs)
+            whole, step = seconds_each(15, *jobs)
         print(f"  {games:4}: {1e3 * whole:5.1f}, of which {1e3 * step:.1f} is the optimiser's step")
 
-    waits, wait = [], link._wait
-
-    def timed(work: Any) -> None:
-        began = time.perf_counter()
-        wait(work)
-        waits.append(time.perf_counter() - began)
-
-    link._wait = timed
     with started(env=name, device="cpu", learners=2) as (_, runner):
         while not runner.advance(0.0):
             pass
         seconds_each(10, functools.partial(runner.advance, 0.0))
-        waits.clear()
-        began = time.perf_counter()
+        link, began = runner.link, time.perf_counter()
+        link.exchanges, link.seconds_waited = 0, 0.0
         seconds_each(100, functools.partial(runner.advance, 0.0))
         print(
-            f"Two learners: {10 * (time.perf_counter() - began):.1f} ms, of which "
-            f"{10 * sum(waits):.1f} is waiting, in {len(waits) / 100:.0f} exchanges whose median "
-            f"is {1e3 * statistics.median(waits):.2f}"
+            f"Two learners: {10 * (time.perf_counter() - began):.1f}, of which "
+            f"{10 * link.seconds_waited:.1f} is waiting, in {link.exchanges / 100:.0f} exchanges"
         )
 
 
@@ -203,8 +194,10 @@ def _our_race(seed: int) -> float:
         return _race(update, scores)
 
 
-def _pufferlibs_race(seed: int, limit: float = math.inf, games: int = 128, **options: Any) -> float:
-    task = peers.Shards(built(env=MAPS[1], **ONE_CORE).plan, games)
+def _pufferlibs_race(
+    seed: int, limit: float = math.inf, games: int = 128, wait: int = 1, **options: Any
+) -> float:
+    task = peers.Shards(built(env=MAPS[1], **ONE_CORE).plan, games, wait)
     policy = functools.partial(peers.Pointer, task.observation_space.shape[-1])
     with (
         devices.computing_with(1),
@@ -235,6 +228,7 @@ def tune() -> None:
         "ent_coef": (0.001, 0.03),
         "unroll": (8, 32),
         "games": (64, 256),
+        "wait": (2, 4),
         "update_epochs": (2,),
     }
     best, least = PUFFER, _pufferlibs_race(9, **PUFFER)

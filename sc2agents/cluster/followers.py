@@ -5,6 +5,7 @@ from typing import Any
 
 import ray
 from ray.exceptions import RayError, RayTaskError
+from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from sc2agents.cluster import tasks
 from sc2agents.cluster.seat import PLACING_SECONDS, RemoteSeat, dismiss
@@ -17,11 +18,16 @@ class RayFollowers:
     def __init__(self, cpus: int, gpus: int) -> None:
         """Each takes that many CPUs and GPUs."""
         self.host: str = ray.util.get_node_ip_address()
-        self._seat = RemoteSeat.options(num_cpus=cpus, num_gpus=gpus)
+        self._needs = {"CPU": cpus} | ({"GPU": gpus} if gpus else {})
+        self._options = {"num_cpus": cpus, "num_gpus": gpus}
         self._seats: list[Any] = []
 
     def start(self, work: bytes, count: int) -> None:
-        self._seats = [self._seat.remote() for _ in range(count)]
+        # All or none, so that two runs never each hold half of what they need.
+        self._room = ray.util.placement_group([self._needs] * count)
+        inside = PlacementGroupSchedulingStrategy(self._room)
+        seat = RemoteSeat.options(scheduling_strategy=inside, **self._options)
+        self._seats = [seat.remote() for _ in range(count)]
         self._nodes = [seat.node.remote() for seat in self._seats]
         stored = ray.put(work)
         self._lives = [
@@ -30,11 +36,11 @@ class RayFollowers:
         self._started_at = time.monotonic()
 
     def failure(self, seconds: float) -> Failure | None:
-        _, unplaced = ray.wait(self._nodes, num_returns=len(self._nodes), timeout=0)
-        if unplaced and time.monotonic() - self._started_at > PLACING_SECONDS:
+        is_placed = ray.util.placement_group_table(self._room)["state"] != "PENDING"
+        if not is_placed and time.monotonic() - self._started_at > PLACING_SECONDS:
             raise RunFailed(
-                f"The Ray cluster has had no room for {len(unplaced)} of the learners for "
-                f"{PLACING_SECONDS} s. Add a node, or go on with --resume and fewer --learners."
+                f"The Ray cluster has had no room for the learners for {PLACING_SECONDS} s. "
+                "Add a node, or go on with --resume and fewer --learners."
             )
         for life in ray.wait(self._lives, timeout=seconds)[0]:
             node = "unknown"
@@ -51,4 +57,6 @@ class RayFollowers:
     def stop(self) -> None:
         for seat in self._seats:
             dismiss(seat)
+        if self._seats:
+            ray.util.remove_placement_group(self._room)
         self._seats = []

@@ -6,10 +6,12 @@ a GPU sends goes by way of the CPU: the gradients are small, and learners may sh
 
 import contextlib
 import datetime
+import functools
 import json
 import os
 import socket
 import sys
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,6 +23,8 @@ from sc2agents.machine.child import START_SECONDS
 LOOPBACK = "127.0.0.1"
 _LONGEST_SECONDS = 2e6  # within the 2**31 ms that a system's waits can hold
 _MOMENT = datetime.timedelta(seconds=0.5)
+_AWAKE_SECONDS = 0.02
+_give_way = getattr(os, "sched_yield", functools.partial(time.sleep, 0))  # the second on Windows
 _LARGEST_SHOUT = 2**19  # bytes sent in all, up to which one round beats a ring's 2 (N - 1)
 
 
@@ -53,6 +57,7 @@ class Link:
     ) -> None:
         """Waits that many `seconds` for all `size` learners. This one listens on `host` alone."""
         self.rank, self.size = rank, size
+        self.exchanges, self.seconds_waited = 0, 0.0
         self._room = 1024  # bytes for each learner's message
         gloo: Any = distributed.ProcessGroupGloo  # type: ignore[attr-defined]
         options = gloo._Options()
@@ -70,12 +75,12 @@ class Link:
         own = part.detach().cpu()
         if own.nbytes * (self.size - 1) <= _LARGEST_SHOUT:
             return self._each(own).sum(0, dtype=own.dtype).to(part.device)
-        _wait(self._gloo.allreduce([own := own.clone()]))
+        self._wait(self._gloo.allreduce([own := own.clone()]))
         return own.to(part.device)
 
     def leaders(self, tensor: Tensor) -> Tensor:
         """On the CPU, what learner 0 gave."""
-        _wait(self._gloo.broadcast([own := tensor.detach().to("cpu", copy=True).contiguous()]))
+        self._wait(self._gloo.broadcast([own := tensor.detach().to("cpu", copy=True).contiguous()]))
         return own
 
     def swap(self, message: Any) -> list[Any]:
@@ -92,17 +97,21 @@ class Link:
     def _each(self, own: Tensor) -> Tensor:
         """[learners, ...]: an all-gather in one round. Gloo's own goes round a ring."""
         sent = own.expand(self.size, *own.shape).contiguous()
-        _wait(self._gloo.alltoall_base(received := torch.empty_like(sent), sent, [], []))
+        self._wait(self._gloo.alltoall_base(received := torch.empty_like(sent), sent, [], []))
         return received
 
-
-def _wait(work: Any) -> None:
-    """A moment at a time, so that Ctrl-C is heard."""
-    while not work.is_completed():
-        with contextlib.suppress(RuntimeError):
-            work.wait(_MOMENT)
-    with _noting_breaks():
-        work.wait()
+    def _wait(self, work: Any) -> None:
+        began = time.perf_counter()
+        # A process that slept would get its core back only after another program's time slice.
+        while not work.is_completed() and time.perf_counter() - began < _AWAKE_SECONDS:
+            _give_way()
+        while not work.is_completed():  # a moment at a time, so that Ctrl-C is heard
+            with contextlib.suppress(RuntimeError):
+                work.wait(_MOMENT)
+        with _noting_breaks():
+            work.wait()
+        self.exchanges += 1
+        self.seconds_waited += time.perf_counter() - began
 
 
 def _duration(seconds: float) -> datetime.timedelta:

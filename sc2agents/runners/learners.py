@@ -9,6 +9,7 @@ import contextlib
 import dataclasses
 import functools
 import gc
+import logging
 import math
 import statistics
 import time
@@ -32,11 +33,13 @@ from sc2gym.errors import UsageError
 
 # Unlike processors round alike only nearly, and BatchNorm's running means see one share.
 _UPDATES_BETWEEN_COPIES = 50
+_UPDATES_TO_JUDGE = 50
 _CLOSE_SECONDS = 2
 _LEADER_HUNG = (
     "The first learner, in the trainer's own process, hung in an update. Go on from the last "
     "checkpoint with --resume. If it was only slow, raise actor_timeout."
 )
+_log = logging.getLogger(__name__)
 StartRunner = Callable[[Learner[Any], Plan], Runner]  # one learner's own, on its share of the games
 Settle = Callable[[Network, int], None]  # puts the network of a follower, by rank, on its device
 
@@ -115,6 +118,10 @@ class LearnersRunner:
             report = _take_turn(self.link, self.own, self.learner.network, progress, copies)
         self.last_seconds, self.is_between_updates = time.monotonic() - began, True
         self.updates, self.edits = self.updates + 1, self._edits()
+        if self.updates == 1:  # which also waited for the others' games to start
+            self.link.seconds_waited, self.started_at = 0.0, time.monotonic()
+        elif self.updates == _UPDATES_TO_JUDGE:
+            _warn_if_crowded(self.link.seconds_waited / (time.monotonic() - self.started_at))
         return report
 
     def _edits(self) -> int:
@@ -206,6 +213,15 @@ class _Follower:
                 if math.isnan(progress):
                     return
                 _take_turn(link, own, self.network, progress, copies)
+
+
+def _warn_if_crowded(share_waited: float) -> None:
+    if share_waited > 0.5:
+        _log.warning(
+            "The learners spend %.0f%% of their time waiting for one another. If the machine is "
+            "busy, stop the run and resume it with fewer --learners.",
+            100 * share_waited,
+        )
 
 
 def _orders(progress: float, copies: bool) -> torch.Tensor:

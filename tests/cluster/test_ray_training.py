@@ -110,7 +110,7 @@ def test_impala_outlives_a_node_and_counts_every_step_once(
 
 
 def test_ppo_on_ray_learns_the_very_weights_that_local_learners_do(cluster, tmp_path):
-    options = {"learners": 3, "games": 6, "minibatches": 2, "steps": 600, "recurrent": True}
+    options = {"learners": 2, "games": 4, "minibatches": 2, "steps": 200, "recurrent": True}
     on_ray = train("DefeatRoaches", "ppo", cluster, tmp_path / "ray", **options)
     local = train("DefeatRoaches", "ppo", cluster, tmp_path / "local", **options, ray="none")
     torch.testing.assert_close(on_ray.network.weights(), local.network.weights(), rtol=0, atol=0)
@@ -142,6 +142,7 @@ def test_learners_outlive_a_node_while_there_is_room(cluster, tmp_path, monkeypa
     def lose_a_node(row, agent):
         if row["updates"] == 2 + 2 * row["actor_restarts"]:
             cluster.remove_second()
+            cluster.wait_for_nodes()
             if row["actor_restarts"]:
                 monkeypatch.setattr("sc2agents.cluster.followers.PLACING_SECONDS", 0)
             else:

@@ -17,7 +17,7 @@ CASES: dict[str, tuple[float, dict[str, Any]]] = {
     "dqn": (23, {"algo": "dqn"}),
     **{f"dqn-v{v}": (23, {"algo": "dqn", "env": f"SC2MoveToBeacon-v{v}"}) for v in (0, 1)},
     **{f"cartpole-{algo}": (400, {"algo": algo, "env": "CartPole-v1"}) for algo in ALGORITHMS},
-    "fullyconv": (24, {"network": "fullyconv", "screen_size": 16}),
+    "fullyconv": (24, {"network": "fullyconv", "screen_size": 16, "steps": "100k"}),
     "units": (25, {"network": "units"}),
 }
 

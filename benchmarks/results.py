@@ -1,11 +1,10 @@
-"""Trains the recipes behind docs/results.md, prints its tables, and refreshes the shipped agents.
+"""Trains the runs behind docs/results.md, prints their table, and refreshes the shipped agents.
 
-python benchmarks/results.py train [MAP ...] [--kinds a2c unmasked] [--seeds 1 2]
+python benchmarks/results.py train [MAP ...] [--kinds a2c no-waits] [--seeds 1 2] [--steps 1M]
 python benchmarks/results.py table      the runs' scores
-python benchmarks/results.py ship       replaces files in sc2agents/agents/pretrained
-python benchmarks/results.py shipped    the shipped agents' scores
+python benchmarks/results.py ship       makes each map's best a2c run its `pretrained-layers`
 
-A run takes one core, or two for A3C. Finished runs are skipped, and others are resumed.
+Finished runs are skipped, and others are resumed.
 """
 
 import argparse
@@ -20,27 +19,23 @@ from sc2agents.runs.folder import RunFolder
 from sc2gym.spec import MINIGAMES
 
 KINDS: dict[str, dict[str, Any]] = {
-    "a2c": {"algo": "a2c"},
-    "a3c": {"algo": "a3c", "actors": 2},
-    "unmasked": {"recipe": "unmasked"},
-    "objects": {"network": "objects"},  # which is `a2c`, but on MoveToBeacon
-    "scratch": {},
-    "teacher": {"teacher": "scripted"},
-    "long": {"recipe": "long"},
-}
-CANDIDATES = {
-    pretrained.LAYERS_NAME: ("a2c", "a3c", "unmasked", "objects"),
-    pretrained.NAME: ("scratch", "teacher", "long"),
+    **{algo: {"algo": algo} for algo in ("a2c", "a3c", "ppo", "impala", "dqn")},
+    # The recipe with one ingredient left out.
+    "no-waits": {"waits": False},
+    "no-detours": {"detours": 0},
+    "no-prior": {"recipe": "unmasked", "network": "relations", "suitable_targets": False},
+    "fixed-critic": {"least_value_loss": 0},
+    "fixed-entropy": {"final_entropy_weight": 1},
 }
 
 
-def train(root: Path, maps: list[str], kinds: list[str], seeds: list[int]) -> None:
+def train(root: Path, maps: list[str], kinds: list[str], seeds: list[int], steps: str) -> None:
     for seed in seeds:
         for kind in kinds:
             for name in maps:
                 out = root / f"{kind}-{name}-{seed}"
                 if not out.exists():
-                    sc2agents.train(name, seed=seed, out=out, threads=1, **KINDS[kind])
+                    sc2agents.train(name, seed=seed, steps=steps, out=out, **KINDS[kind])
                 elif not RunFolder(out).read_status().get("evaluation"):
                     sc2agents.train(resume=out)
 
@@ -58,59 +53,46 @@ def interval(evaluation: dict[str, Any]) -> str:
     return f"{mean:,.{decimals}f} ± {evaluation['ci95'][1] - mean:.{decimals}f}"
 
 
-def table(root: Path) -> None:
-    print("| Kind | Map (sim) | Seeds | Score of each seed | Steps | Minutes |")
-    print("|---" * 6 + "|")
+def table(root: Path, maps: list[str]) -> None:
+    print("| Kind | Map (sim) | Seed | Score | Decisions | Game loops | Minutes |")
+    print("|---" * 7 + "|")
     for kind in KINDS:
-        for name in MINIGAMES:
-            if runs := list(finished(root, kind, name)):
-                ends = [folder.latest() for folder, _ in runs]
-                seeds = ", ".join(str(end.config.run.seed) for end in ends)
-                scores = ", ".join(interval(evaluation) for _, evaluation in runs)
-                minutes = max(end.counters.seconds for end in ends) / 60
-                steps = ends[0].config.run.steps / 1e6
-                print(f"| {kind} | {name} | {seeds} | {scores} | {steps:g}M | {minutes:.1f} |")
-
-
-def shipped(maps: list[str], agents: list[str], episodes: int) -> None:
-    """The usual episodes helped to pick each shipped agent, so these are others."""
-    for name in maps:
-        results = (sc2agents.evaluate(agent, episodes, seed=2000, env=name) for agent in agents)
-        print(f"| {name} (sim) |", " | ".join(interval(each.to_dict()) for each in results), "|")
+        for name in maps:
+            for folder, evaluation in finished(root, kind, name):
+                end = folder.latest()
+                steps, loops = end.counters.steps / 1e6, end.counters.game_loops / 1e6
+                cells = kind, name, end.config.run.seed, interval(evaluation)
+                cells += f"{steps:.1f}M", f"{loops:.0f}M", f"{end.counters.seconds / 60:.1f}"
+                print("|", " | ".join(map(str, cells)), "|")
 
 
 def ship(root: Path, maps: list[str]) -> None:
-    """The best run of each map, less its optimiser."""
-    for agent_name, kinds in CANDIDATES.items():
-        for name in maps:
-            if runs := [run for kind in kinds for run in finished(root, kind, name)]:
-                folder, evaluation = max(runs, key=lambda run: run[1]["mean"])
-                agent = dataclasses.replace(folder.latest(), learner={}, metrics_bytes=0)
-                agent.config = agent.config.changed(threads=None, actors=None)
-                agent.save(file := pretrained.file_for(name, agent_name))
-                size = file.stat().st_size
-                print(f"{folder.path.name}: {interval(evaluation)} (sim), {size:,} bytes")
+    """Less its optimiser. The usual episodes choose it, so score it with `eval --seed=2000`."""
+    for name in maps:
+        if runs := list(finished(root, "a2c", name)):
+            folder, evaluation = max(runs, key=lambda run: run[1]["mean"])
+            agent = dataclasses.replace(folder.latest(), learner={}, metrics_bytes=0)
+            agent.config = agent.config.changed(threads=None, learners=None)
+            agent.save(file := pretrained.file_for(name, pretrained.LAYERS_NAME))
+            size = file.stat().st_size
+            print(f"{folder.path.name}: {interval(evaluation)} (sim), {size:,} bytes")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("step", choices=["train", "table", "ship", "shipped"])
+    parser.add_argument("step", choices=["train", "table", "ship"])
     parser.add_argument("maps", nargs="*", metavar="MAP", default=list(MINIGAMES))
     parser.add_argument("--folder", type=Path, default=Path("runs/results"))
     parser.add_argument("--kinds", nargs="+", choices=list(KINDS), default=["a2c"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[1])
-    parser.add_argument("--agents", nargs="+", default=list(pretrained.NAMES))
-    parser.add_argument("--episodes", type=int, default=1000)
+    parser.add_argument("--steps", help="by default, the recipe's")
     given = parser.parse_args()
-    steps = {
-        "train": lambda: train(given.folder, given.maps, given.kinds, given.seeds),
-        "table": lambda: table(given.folder),
-        "ship": lambda: ship(given.folder, given.maps),
-        "shipped": lambda: shipped(given.maps, given.agents, given.episodes),
-    }
-    steps[given.step]()
+    if given.step == "train":
+        train(given.folder, given.maps, given.kinds, given.seeds, given.steps)
+    else:
+        {"table": table, "ship": ship}[given.step](given.folder, given.maps)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ class NetworkOptions(Options):
     focus: bool = False  # whether compact also aims by distance from each plane's centre of mass
     recurrent: bool | str = Field(False, union_mode="left_to_right")  # a memory; True is the LSTM
     ignored_units: Names = ()  # types that the relations and objects networks do not see
-    suitable_targets: bool = True  # whether those two click only the units that suit a function
+    suitable_targets: bool = True  # whether relations clicks only the units that suit a function
     # Where the ground is seldom clicked, the bonus flattens its bell before any aim is learned.
     ground_entropy: bool = True
     least_spread: float = Field(0.4, ge=0.01, le=64)  # of that bell, in world units

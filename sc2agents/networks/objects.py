@@ -36,6 +36,13 @@ class ObjectNet(Body):
         self.source = unit_list_of(options.network, interface)
         if options.focus or options.patch_size:
             raise UsageError("focus and patch_size are for pixels. Add --recipe=layers.")
+        if (
+            not (options.suitable_targets and options.ground_entropy)
+            or options.least_spread != NetworkOptions().least_spread
+        ):
+            raise UsageError(
+                "suitable_targets, ground_entropy and least_spread are for --network=relations."
+            )
         sizes, hidden = self.source.parts(), options.hidden_size
         features, kinds = sizes.features[0][1], kind_count(True)
         signs = torch.tensor(unit_features.mirror_signs()[:features])

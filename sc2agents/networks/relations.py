@@ -1,6 +1,5 @@
-"""The network that plays best. It reads a list, of the game's units or of the objects seen on the
-layers. Each row knows its order and its neighbours, and a click is aimed: at a unit that suits the
-function, or at the ground some way from the selection."""
+"""The network of the `pretrained` agents. It reads a list, as objects.py does, but has a head for
+each argument and no prior: a table says which units suit a function."""
 
 from typing import Any, NamedTuple
 

@@ -194,6 +194,7 @@ class Comparison:
             goal = _default_threshold(groups) if threshold is None else threshold
             self.tasks.append(Task(env, groups, goal))
         self.maps = [task.env for task in self.tasks if map_of(task.env)]
+        self.runs_on_maps = [r for task in self.tasks if task.env in self.maps for r in task.runs]
         self.overall = self._overall() if len(self.maps) > 1 else []
         self.everywhere = [agent for agent in self.overall if len(agent.groups) == len(self.maps)]
 

@@ -28,7 +28,7 @@ _KINDS = {
     "budget": "steps|stopped_early",
     "starting weights": "init",
 }
-_MEASURE = re.compile(r"backend|game_version|rules.*|eval_max_steps")
+_MEASURE = re.compile(r"backend|game_version|rules\..*|eval_max_steps")
 _GROUP_OF = {
     option: field.name
     for field in dataclasses.fields(Config)

@@ -10,7 +10,12 @@ from sc2agents.compare.results import RunResult
 from sc2agents.runs import recipes
 from sc2gym.errors import UsageError
 
-_TELLING = ("recipe", "network", "wrap")  # many other differences follow from these
+_TELLING = (
+    "rules_version",
+    "recipe",
+    "network",
+    "wrap",
+)  # many other differences follow from these
 _MOST_MARKS = 3
 
 T = TypeVar("T")
@@ -64,7 +69,7 @@ def _marks(rivals: Sequence[RunResult], grid: Collection[str]) -> list[str]:
     differing = _differing(tables)
     marks = [name for name in differing if any(f"{name}.".startswith(f"{g}.") for g in grid)]
     if not marks and len(differing) <= _MOST_MARKS:
-        marks = differing
+        marks = [name for name in differing if name != "game_version"]  # which repeats the rules
     tables = [t | {"recipe": _text(run, "recipe")} for t, run in zip(tables, rivals, strict=True)]
     return _enough(tables, marks, [*_TELLING, *differing])
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from sc2agents.compare import tables, verdicts
 from sc2agents.compare.comparison import Comparison
 from sc2agents.compare.tables import Table
-from sc2agents.compare.wording import heading, pieces, printable
+from sc2agents.compare.wording import heading, listed, pieces, played_on, printable
 
 _ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "#$%&_{}"}
@@ -53,8 +53,7 @@ def _for_a_paper(comparison: Comparison) -> Iterator[Table]:
         yield _narrowed(tables.scores(task), f"Final scores in {heading(task)}", notes + lines)
     if comparison.overall:
         maps = tables.across_maps(comparison)
-        backends = " and ".join(sorted({agent.backend for agent in comparison.overall}))
-        title = f"{maps.title} on {', '.join(comparison.maps)} ({backends})"
+        title = f"{maps.title} in {listed(comparison.maps)} on {played_on(comparison.runs_on_maps)}"
         yield _narrowed(maps, title, [maps.note, verdicts.across_maps(comparison), *left_out])
     yield from filter(None, (tables.differences(comparison), tables.left_out(comparison)))
 

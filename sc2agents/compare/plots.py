@@ -23,7 +23,7 @@ from matplotlib.ticker import EngFormatter
 from sc2agents.compare.comparison import Clock, Comparison, Group, Overall, Task
 from sc2agents.compare.results import map_of
 from sc2agents.compare.verdicts import MOST_BANDS
-from sc2agents.compare.wording import heading, printable
+from sc2agents.compare.wording import heading, played_on, printable
 
 MOST_AGENTS = 21
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Dashes take over after them.
@@ -85,8 +85,7 @@ def of_task(task: Task) -> list[Plot]:
 def across_maps(comparison: Comparison) -> list[Plot]:
     if not (agents := comparison.everywhere[:MOST_AGENTS]):
         return []
-    backends = " and ".join(sorted({agent.backend for agent in agents}))
-    title = f"Across {len(comparison.maps)} maps on {backends}"
+    title = f"Across {len(comparison.maps)} maps on {played_on(comparison.runs_on_maps)}"
     return [_intervals("across-maps", title, "Normalised score", agents, [])]
 
 

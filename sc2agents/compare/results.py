@@ -204,7 +204,9 @@ def _read(path: Path, name: str, sweep_error: str | None) -> RunResult | LeftOut
     # A run ends with the row that passes its budget. One that went on had the budget lowered later.
     steps = taken if len(rows) > 1 and rows[-2].steps >= config.steps else config.steps
     options |= {"steps": steps, "stopped_early": taken < steps, "algo": config.algo}
-    options |= {"backend": evaluation.backend, "game_version": evaluation.game_version}
+    rules = options.get("rules_version") if evaluation.backend == "sim" else None
+    game = evaluation.game_version or (f"rules {rules}" if rules else None)
+    options |= {"backend": evaluation.backend, "game_version": game}
     options |= {"eval_episodes": evaluation.episodes, "eval_max_steps": evaluation.max_steps}
     options["version"] = status.get("version")
     figures = min(taken, steps), rows[-1].game_loops if rows else 0, evaluation.cut

@@ -6,8 +6,15 @@ from sc2agents.compare import conditions, statistics, winners
 from sc2agents.compare.comparison import Comparison, Contest, Task
 from sc2agents.compare.labels import grouped
 from sc2agents.compare.statistics import ENOUGH_SEEDS
-from sc2agents.compare.wording import heading, listed, number, printable, showing_leads, who
-from sc2agents.pages import BACKENDS
+from sc2agents.compare.wording import (
+    heading,
+    listed,
+    number,
+    played_on,
+    printable,
+    showing_leads,
+    who,
+)
 
 MOST_BANDS = 6  # in a plot of more agents, they would hide the curves
 
@@ -32,8 +39,7 @@ def across_maps(comparison: Comparison) -> str:
         return ""
     where = f"Across {len(comparison.maps)} maps"
     if contest := comparison.across:
-        backends = sorted({agent.backend for agent in comparison.everywhere})
-        where += f" on {listed([BACKENDS.get(backend, backend) for backend in backends])}"
+        where += f" on {played_on(comparison.runs_on_maps)}"
         text = f"{where}, by normalised score, {_outcome(comparison, contest)}"
     else:
         text = f"{where} there is no verdict, as fewer than two agents played them all."

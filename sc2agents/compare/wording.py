@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Sequence
 
 from sc2agents.compare.comparison import LONGEST_LIST, Group, Overall, Task
+from sc2agents.compare.labels import grouped
+from sc2agents.compare.results import RunResult
 from sc2agents.pages import BACKENDS
 
 # Control characters, line breaks, overrides of writing direction, and bytes that are not UTF-8.
@@ -29,10 +31,17 @@ def pieces(text: str, longest: int = _LONGEST_WORD) -> list[str]:
 
 
 def heading(task: Task) -> str:
-    builds = sorted({run.options["game_version"] or "" for run in task.runs} - {""})
-    backends = " and ".join(BACKENDS.get(backend, backend) for backend in task.backends)
-    named = " and ".join(f"build {build}" if build[0].isdigit() else build for build in builds)
-    return printable(f"{task.env} on {backends}" + f", {named}" * bool(builds))
+    return printable(f"{task.env} on {played_on(task.runs)}")
+
+
+def played_on(runs: Sequence[RunResult]) -> str:
+    """The backends, with the game's builds or the simulator's rules."""
+    places = []
+    for backend, its_runs in sorted(grouped(runs, lambda run: run.texts["backend"]).items()):
+        versions = sorted({run.options["game_version"] or "" for run in its_runs} - {""})
+        named = " and ".join(("build " if v[0].isdigit() else "") + v for v in versions)
+        places.append(BACKENDS.get(backend, backend) + f" with {named}" * bool(named))
+    return " and ".join(places)
 
 
 def number(value: object, more_digits: int = 0) -> str:

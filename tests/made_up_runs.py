@@ -4,6 +4,7 @@ import json
 
 from sc2agents.runs.config import Config
 from sc2agents.runs.folder import RunFolder
+from sc2gym.spec import RULES_VERSION
 
 
 def write_run(
@@ -18,7 +19,9 @@ def write_run(
     **options,
 ):
     """`curve` holds ten or more training scores, at even intervals of steps and of one second."""
-    config = Config.of({"steps": 1000, "screen_size": 32, "step_mul": 8} | options)
+    rules = RULES_VERSION if backend == "sim" else None
+    usual = {"steps": 1000, "screen_size": 32, "step_mul": 8, "rules_version": rules}
+    config = Config.of(usual | options)
     folder, taken = RunFolder(path), taken or config.run.steps
     path.mkdir(parents=True)
     folder.write_config(config)

@@ -235,6 +235,12 @@ def test_a_grid_over_one_entry_of_a_mapping_and_over_awkward_values(tmp_path, la
     assert all(job.folder.parent == tmp_path and len(job.folder.name) < 99 for job in launched)
 
 
+def test_a_grid_over_a_rule(tmp_path, launched):
+    sweep("DefeatRoaches", "a2c", 1, out=tmp_path, grid={"rules.Roach.hp": [100, 300]})
+    assert launched[1].folder.name == "DefeatRoaches-a2c-rules.Roach.hp=300-seed0"
+    assert launched[1].options["rules"] == {"Roach": {"hp": 300}}
+
+
 def test_a_seed_added_to_a_released_sweep_is_pooled_with_the_others(tmp_path, in_this_process):
     out = shutil.copytree(Path(__file__).parent / "fixtures/format_1/sweep", tmp_path / "sweep")
     assert not any(sweep("CartPole-v1", "ppo", 3, out=out, **SHORT | NARROW).values())

@@ -126,6 +126,8 @@ def test_a_budget_that_an_earlier_version_lowered_is_read_from_the_log(tmp_path)
         ({"eval_max_steps": 50}, "scoring (eval_max_steps)"),
         ({"backend": "sc2"}, "backend"),
         ({"scored": {"game_version": "5.0"}}, "rules (game_version)"),
+        ({"rules_version": 1}, "rules (game_version, rules_version)"),
+        ({"rules": {"Roach": {"hp": 300}}}, "rules (rules.Roach.hp)"),
     ],
 )
 def test_scores_of_different_things_are_neither_pooled_nor_ranked(tmp_path, change, named):
@@ -134,6 +136,13 @@ def test_scores_of_different_things_are_neither_pooled_nor_ranked(tmp_path, chan
         write_run(tmp_path / str(seed), score, seed=seed, **change)
     assert [(row["seeds"], row["won"]) for row in table(tmp_path)] == [(5, False)] * 2
     assert re.search(f"no winner is named.*{re.escape(named)}", opening(tmp_path))
+
+
+def test_runs_from_before_a_change_of_rules_are_named_so(tmp_path):
+    write_run(tmp_path / "old", 1, rules_version=1)
+    write_run(tmp_path / "new", 2, vary_rules=True, scored={"game_version": "rules 2"})
+    assert "with rules 1 and rules 2" in opening(tmp_path)
+    assert table(tmp_path)[1]["agent"].startswith("a2c rules_version=1")
 
 
 def test_a_report_that_mixes_backends_names_each_scores_own(tmp_path):

@@ -2,9 +2,11 @@
 
 import contextlib
 import dataclasses
+import functools
 import itertools
 import logging
 import math
+import operator
 import re
 import signal
 import threading
@@ -252,8 +254,7 @@ def _folder_name(config: Config, point: Iterable[str]) -> str:
     a name as it is, or not where case is ignored, a digest keeps it apart from others."""
     flat, marks = config.flat(), []
     for key in point:
-        name, dot, entry = key.partition(".")
-        value = flat[name][entry] if dot else flat[name]
+        value: Any = functools.reduce(operator.getitem, key.split("."), flat)
         items = value if isinstance(value, list) else [] if value is None else [value]
         text = "+".join(map(str, items)) or "none"
         if not re.fullmatch(r"[a-z\d_.+-]{1,24}|True|False", text):

@@ -10,12 +10,9 @@ from sc2agents.compare.results import RunResult
 from sc2agents.runs import recipes
 from sc2gym.errors import UsageError
 
-_TELLING = (
-    "rules_version",
-    "recipe",
-    "network",
-    "wrap",
-)  # many other differences follow from these
+# Many other differences follow from these.
+_GAME = ("backend", "rules_version")
+_TELLING = (*_GAME, "recipe", "network", "wrap")
 _MOST_MARKS = 3
 
 T = TypeVar("T")
@@ -68,7 +65,7 @@ def _marks(rivals: Sequence[RunResult], grid: Collection[str]) -> list[str]:
     tables = [essentials(run, grid) for run in rivals]
     differing = _differing(tables)
     marks = [name for name in differing if any(f"{name}.".startswith(f"{g}.") for g in grid)]
-    if not marks and len(differing) <= _MOST_MARKS:
+    if not marks and len(differing) <= _MOST_MARKS and not set(_GAME) & set(differing):
         marks = [name for name in differing if name != "game_version"]  # which repeats the rules
     tables = [t | {"recipe": _text(run, "recipe")} for t, run in zip(tables, rivals, strict=True)]
     return _enough(tables, marks, [*_TELLING, *differing])

@@ -142,7 +142,7 @@ def test_runs_from_before_a_change_of_rules_are_named_so(tmp_path):
     write_run(tmp_path / "old", 1, rules_version=1)
     write_run(tmp_path / "new", 2, vary_rules=True, scored={"game_version": "rules 2"})
     assert "with rules 1 and rules 2" in opening(tmp_path)
-    assert table(tmp_path)[1]["agent"].startswith("a2c rules_version=1")
+    assert table(tmp_path)[1]["agent"] == "a2c rules_version=1"
 
 
 def test_a_report_that_mixes_backends_names_each_scores_own(tmp_path):

@@ -35,16 +35,17 @@ def rate(seeds, maps, agents, trials):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=6000, help="For two agents on one map.")
-    trials = parser.parse_args().trials
-    print("The highest rate over 2 to 10 seeds. Larger reports get fewer trials.\n")
+    text = "For each number of seeds, with two agents on one map. Larger reports get fewer."
+    parser.add_argument("--trials", type=int, default=600, help=text)
+    most = parser.parse_args().trials
     print(f"| Maps | {' | '.join(map(str, MAPS))} |\n{'|---' * (len(MAPS) + 1)}|")
     for agents in AGENTS:
-        worst = (
-            max(rate(seeds, maps, agents, trials // (maps * (agents - 1) ** 2)) for seeds in SEEDS)
-            for maps in MAPS
-        )
-        print(f"| {agents} agents | {' | '.join(f'{each:.1%}' for each in worst)} |", flush=True)
+        print(f"| {agents} agents |", end="")
+        for maps in MAPS:
+            trials = max(most // (maps * (agents - 1)), most // 20)
+            rates = [rate(seeds, maps, agents, trials) for seeds in SEEDS]
+            print(f" {np.mean(rates):.1%} |", end="", flush=True)
+        print()
 
 
 if __name__ == "__main__":

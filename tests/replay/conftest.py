@@ -28,7 +28,7 @@ def trained(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def trained_episode(trained, tmp_path_factory):
-    return sc2agents.record(trained(), tmp_path_factory.mktemp("episodes"))[0]
+    return sc2agents.record(trained(recipe="layers"), tmp_path_factory.mktemp("episodes"))[0]
 
 
 @pytest.fixture(scope="session")

@@ -59,7 +59,8 @@ function keepAddress() {
 function followAddress() {
   const address = new URLSearchParams(location.hash.slice(1));
   const [step, wait] = ["step", "wait"].map((name) => parseInt(address.get(name)?.replace(/[,_\s]/g, "")) || 0);
-  pauseAt(facts.starts[clamp(step, 0, LAST_STEP)] + wait);
+  const [start, next] = facts.starts.slice(clamp(step, 0, LAST_STEP));
+  pauseAt(clamp(start + wait, start, (next ?? start + 1) - 1));
 }
 
 function refresh() {

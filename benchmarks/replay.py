@@ -1,4 +1,4 @@
-"""What the replay of a whole BuildMarines episode costs: file sizes, memory, and time to scrub.
+"""What the replay of a whole BuildMarines episode costs: CPU time, sizes, memory, and scrubbing.
 
 It needs the dev extra and Chromium.
 """
@@ -6,6 +6,7 @@ It needs the dev extra and Chromium.
 import random
 import shutil
 import tempfile
+import time
 import tracemalloc
 from pathlib import Path
 
@@ -54,23 +55,27 @@ def main():
             executable_path=shutil.which("chromium"), args=["--disable-gpu"]
         )
         options = {"steps": 16, "games": 2, "eval_episodes": 0, "progress": False}
-        options |= {"network": "compact", "screen_size": 64}
         untrained = sc2agents.train("BuildMarines", "a2c", out=folder / "run", **options)
-        print("| Agent | Steps | Episode | Page | Peak of export | Next step | Any step |")
-        print("|---" * 7 + "|")
+        print("| Agent | Steps | Record | Export | Episode | Page | Peak | Next | Any step |")
+        print("|---" * 9 + "|")
         for index, (label, agent, env) in enumerate(
             [
                 ("scripted, MoveToBeacon", "scripted", "MoveToBeacon"),
                 ("scripted, BuildMarines", "scripted", "BuildMarines"),
-                ("untrained network at 64 px, BuildMarines", untrained, None),
+                ("the one recipe, untrained, BuildMarines", untrained, None),
             ]
         ):
+            sc2agents.evaluate(agent, 1, env=env, max_steps=1)  # so that nothing is left to load
+            began = time.process_time()
             (episode,) = sc2agents.record(agent, folder / str(index), env=env)
+            recorded = time.process_time()
             page, steps = folder / "page.html", sc2agents.Episode(episode).steps
             sc2agents.export(episode, page)  # so that the peak leaves out imports
+            seconds = recorded - began, time.process_time() - recorded
             sizes = episode.stat().st_size, page.stat().st_size, export_peak(episode, page)
             orders = list(range(steps - 100, steps)), random.Random(0).sample(range(steps), 100)
-            cells = [label, f"{steps:,}", *(f"{size / 1e6:.1f} MB" for size in sizes)]
+            cells = [label, f"{steps:,}", *(f"{each:.1f} s" for each in seconds)]
+            cells += [f"{size / 1e6:.1f} MB" for size in sizes]
             cells += [f"{seek_milliseconds(browser, page, order):.0f} ms" for order in orders]
             print(f"| {' | '.join(cells)} |", flush=True)
 

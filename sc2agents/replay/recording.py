@@ -30,6 +30,7 @@ from sc2agents.evaluation import MAX_EPISODES, MOST_FAULTS_IN_A_ROW, episode_see
 from sc2agents.files import writing
 from sc2agents.replay.thoughts import Thinker
 from sc2agents.runners.collector import faults_in
+from sc2gym import spec
 from sc2gym.errors import UsageError, check_integer
 from sc2gym.spaces import (
     FeatureLayers,
@@ -40,7 +41,6 @@ from sc2gym.spaces import (
     Point,
     UnitList,
 )
-from sc2gym.spec import UNIT_NAMES, UNIT_TYPES, UnitColumn
 from sc2gym.version import VERSION
 
 _ACTION_FORMS: dict[type, Any] = {FunctionCalls: "function", Pixel: "pixel", Point: "point"}
@@ -113,7 +113,7 @@ def describe(agent: Agent, envs: VectorEnv, greedy: bool) -> Meta:
         observations=parts,
         action_form=_ACTION_FORMS.get(type(envs.single_action_space), "other"),
         functions=agent.network.interface.functions if isinstance(agent, TrainedAgent) else (),
-        unit_names={n: name for n, name in UNIT_NAMES.items() if name not in UNIT_TYPES},
+        unit_names={n: name for n, name in spec.UNIT_NAMES.items() if name not in spec.UNIT_TYPES},
         version=VERSION,
     )
 
@@ -121,7 +121,9 @@ def describe(agent: Agent, envs: VectorEnv, greedy: bool) -> Meta:
 def _part(path: KeyPath, space: gym.Space[Any]) -> Part:
     if isinstance(space, FeatureLayers):
         return Part(path, space.layout, space.layers)  # type: ignore[arg-type]
-    columns = [*UnitColumn, *ObjectColumn][: space.columns] if isinstance(space, UnitList) else []
+    columns = (
+        [*spec.UnitColumn, *ObjectColumn][: space.columns] if isinstance(space, UnitList) else []
+    )
     return Part(path, columns=tuple(column.name.lower() for column in columns))
 
 

@@ -32,7 +32,8 @@ def cause_of(reward: float, footage: Footage, before: Scene, after: Scene) -> st
     if map_name == "CollectMineralsAndGas":
         return "minerals or gas delivered" if reward else ""
     gone = _only_in(before, after, names)
-    if map_name not in POINTS_FOR_A_DEATH:  # a user's own map, whose rules we cannot read
+    # A user's own map or unit, whose points we cannot read.
+    if map_name not in POINTS_FOR_A_DEATH or not {*gone} <= spec.UNIT_TYPES.keys():
         return _listed(gone=gone, new=_only_in(after, before, names)) if reward else ""
 
     points = POINTS_FOR_A_DEATH[map_name]

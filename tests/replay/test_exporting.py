@@ -28,6 +28,8 @@ from sc2gym.objects import Objects
 
 # sc2agents record RUN --out=..., of a barely trained DefeatRoaches agent with step_mul=240
 FORMAT_1 = Path(__file__).with_name("episode_format_1.npz")
+# The same by the one recipe, which reads objects and waits, with step_mul=24 and 16 pixels
+FORMAT_2 = Path(__file__).with_name("episode_format_2.npz")
 
 
 def test_a_stored_episode_still_plays(tmp_path):
@@ -36,6 +38,15 @@ def test_a_stored_episode_still_plays(tmp_path):
     assert len(next(episode.scenes()).units) == 9 + 4
     sc2agents.export(FORMAT_1, tmp_path / "page.html")
     assert "DefeatRoaches" in (tmp_path / "page.html").read_text()
+
+
+def test_the_objects_of_either_format_have_named_columns():
+    (older,) = (Path(__file__).parents[1] / "fixtures/format_2/episodes/objects").glob("*.npz")
+    first, second = (
+        Episode(path).meta.observations["observations/objects"].columns
+        for path in (older, FORMAT_2)
+    )
+    assert first == second and (first[0], first[-1], len(first)) == ("type", "unexplored", 30)
 
 
 def test_a_gif_decodes_to_the_frames_drawn(random_episode, tmp_path):

@@ -89,13 +89,15 @@ def test_a_random_call_is_as_likely_as_its_function_and_its_arguments(random_epi
     assert episode["log_probs"][step] == pytest.approx(-math.log(int(functions) * 4 * 64 * 64))
 
 
-def test_the_policy_is_saved_as_the_network_gave_it(trained, trained_episode):
-    agent, episode = trained(), Episode(trained_episode)
+def test_the_policy_is_saved_as_the_network_gave_it(trained, tmp_path):
+    agent = trained(recurrent=True)
+    episode = recorded(agent, tmp_path)
+    never = torch.zeros(episode.steps, 1, dtype=torch.bool)
     interface = agent.network.interface
     inputs = {k: torch.tensor(v[:-1]) for k, v in interface.pack(episode.observations()).items()}
     choices = interface.from_env(episode["actions"])
     with torch.no_grad():
-        policy, values, _ = agent.network(inputs)
+        policy, values, _ = agent.network(inputs, agent.network.initial_state(1), never)
         log_probs, _ = policy.evaluate(torch.tensor(choices))
     np.testing.assert_allclose(episode["values"], values, atol=1e-4)
     np.testing.assert_allclose(episode["log_probs"], log_probs, atol=1e-4)
@@ -103,9 +105,9 @@ def test_the_policy_is_saved_as_the_network_gave_it(trained, trained_episode):
 
     # The screen head is shown under a function that takes it, whenever one is available.
     given, mass = episode["given/screen"], episode["probs/screen"].astype(float).sum(1)
-    assert given[0] == -1 and mass[0] == 0
-    assert episode.meta.functions[given[-1]] == "Move_screen"
-    assert mass[-1] == pytest.approx(1, abs=0.01)
+    assert all("screen" in spec.function_named(interface.functions[i]).arguments for i in given)
+    assert mass == pytest.approx(1, abs=0.01) and (given != choices[:, 0]).any()
+    assert episode["given/queued"][0] == -1 and not episode["probs/queued"][0].any()
 
 
 def test_action_values_are_not_passed_off_as_probabilities(trained, tmp_path):

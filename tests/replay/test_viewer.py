@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -11,6 +12,7 @@ from sc2agents import Episode
 from sc2agents.replay.overview import ARENAS
 from sc2gym import spec, sprites, standin
 from sc2gym.objects import DOT, REGION, ObjectColumn, Objects
+from sc2gym.sim import register_unit, rulebook
 from sc2gym.sim.maps import map_named
 from sc2gym.spec import UnitColumn
 
@@ -300,6 +302,32 @@ def test_the_game_moves_on_through_a_wait_and_the_agents_list_does_not(view, wai
     for key, step in (("ArrowLeft", 1), ("ArrowRight", 2), ("ArrowRight", 3)):
         page.keyboard.press(key)
         expect(at_step(page, step).locator("#waiting")).to_be_hidden()
+
+
+def test_a_stored_agent_shows_how_long_it_would_wait(view):
+    episode = Episode(Path(__file__).with_name("episode_format_2.npz"))
+    page = view(episode.path, step := int(episode.waited.argmax()))
+    wait = episode["actions"][step, spec.WAIT]
+    words = f"{1.5 * spec.WAITS[wait]:g} s\n{episode['probs/wait'][step, wait]:.1%}"
+    assert wait and page.inner_text("#waits .chosen") == words
+
+
+def test_a_registered_unit_and_changed_rules_are_named(view, tmp_path, monkeypatch):
+    def game():
+        spawn = [("Marine", 30, 28), ("Stalker", 34, 28)]
+        options = {"rules": {"Marine": {"damage": 99}}, "spawn": lambda rng: spawn, "step_mul": 32}
+        return gym.make("SC2DefeatRoaches-v0", max_episode_steps=2, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(rulebook, "_REGISTERED", {})
+        patch.setattr(spec, "UNIT_NAMES", dict(spec.UNIT_NAMES))
+        register_unit("Stalker", like="Roach", hp=80)
+        (path,) = sc2agents.record(lambda seen: np.zeros(17, int), tmp_path / "episodes", env=game)
+    page, stalker = view(path), next(Episode(path).scenes()).units[1]
+    hover(page, "#stage", *stalker[[UnitColumn.SCREEN_X, UnitColumn.SCREEN_Y]])
+    assert page.inner_text("#tip caption") == "Stalker"
+    assert "Marine.damage=99" in page.inner_text("#about")
+    assert "1 Stalker gone" in page.inner_text("#cause")
 
 
 def test_objects_are_drawn_and_named_and_their_mistakes_marked(view, altered, tmp_path):

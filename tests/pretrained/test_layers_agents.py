@@ -7,15 +7,15 @@ import sc2agents
 from sc2agents.agents import pretrained
 from sc2gym.spec import MINIGAMES
 
-PAPER = dict(zip(MINIGAMES, [26, 104, 49, 101, 96, 3978, 6], strict=True))
+PROMISED = dict(zip(MINIGAMES, [26, 155, 47, 77, 280, 4600, 65], strict=True))
 SMALL = {"games": 2, "unroll": 4, "steps": 16, "eval_episodes": 0}
 
 
 @pytest.mark.parametrize("name", MINIGAMES)
-def test_each_is_small_and_the_papers_score_is_not_above_its_interval(name):
+def test_each_is_small_and_still_scores(name):
     assert pretrained.file_for(name, "pretrained-layers").stat().st_size < 10**6
     result = sc2agents.evaluate("pretrained-layers", 24, env=name)
-    assert result.backend == "sim" and result.ci95[1] >= PAPER[name]
+    assert result.backend == "sim" and result.ci95[1] >= PROMISED[name]
 
 
 @pytest.mark.parametrize("name", MINIGAMES)

@@ -2,8 +2,7 @@
 
 python benchmarks/objects.py [MAP ...]
 
-The scripted players play, and the truth is the simulator's own list. To time another checkout side
-by side, run this file with that checkout on PYTHONPATH.
+The scripted players play, on the default recipe's layers. The truth is the simulator's own list.
 """
 
 import sys
@@ -14,35 +13,25 @@ import gymnasium as gym
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from sc2agents.runs import recipes
 from sc2gym import scripted, spec
 from sc2gym.objects import VectorObjects
 from sc2gym.objects.records import MOST_OBJECTS, OBJECT
 from sc2gym.spec import MINIGAMES, UNIT_TYPES, UnitColumn
 
-SETTINGS = {
-    "screen_size": 48,
-    "screen_layers": (
-        "player_relative", "selected", "unit_type", "unit_density", "unit_hit_points",
-        "unit_hit_points_ratio", "build_progress", "active",
-    ),
-    "minimap_size": 48,
-    "minimap_layers": ("visibility_map", "camera", "player_relative", "selected", "pathable"),
-    "clock": True,
-    "waits": True,
-}  # fmt: skip
-ROWS, GAMES, TIMED_GAMES, TIMED_STEPS, SEED = 96, 8, (16, 128), 900, 100
+GAMES, TIMED_GAMES, TIMED_STEPS, SEED = 8, (16, 128), 900, 100
 WALKERS = [UNIT_TYPES["Marine"], UNIT_TYPES["SCV"]]
 HARVESTING = (295, 296)
 
 
 def play(name: str, games: int, steps: int, waits: list[int]) -> Iterator[tuple]:
     """Each step's environment, actions and observations. The player waits at random."""
-    options = SETTINGS | {"map_name": name, "unit_list": MOST_OBJECTS}
+    options = recipes.resolve({"env": name}).source().options | {"unit_list": MOST_OBJECTS}
     envs = VectorObjects(gym.make_vec("SC2Game-v0", games, **options), MOST_OBJECTS)
     player, (seen, _) = scripted.player_for(envs.unwrapped.settings), envs.reset(seed=SEED)
     rng = np.random.default_rng(SEED)
     for _ in range(steps):
-        wait = rng.choice([spec.WAITS.index(steps) for steps in waits], games)
+        wait = rng.choice([spec.WAITS.index(wait) for wait in waits], games)
         actions = np.c_[player.act(seen)[:, : spec.WAIT], wait]
         seen = envs.step(actions)[0]
         yield envs.unwrapped, actions, seen
@@ -84,9 +73,10 @@ def microseconds(name: str, games: int) -> str:
     """CPU time for one game's step: in the environment, and in the adapter."""
     steps = min(MINIGAMES[name].loops // 8, TIMED_STEPS)
     played = [actions for _, actions, _ in play(name, games, steps, [1])]
-    bare = gym.make_vec("SC2Game-v0", games, map_name=name, **SETTINGS)
+    source = recipes.resolve({"env": name}).source()
+    bare = gym.make_vec("SC2Game-v0", games, **source.options)
     spent = []
-    for envs in (bare, VectorObjects(bare, ROWS)):
+    for envs in (bare, VectorObjects(bare, source.objects)):
         envs.reset(seed=SEED)
         began = time.process_time()
         for actions in played:

@@ -35,8 +35,8 @@ HERE = Path(__file__).resolve().parents[1]
 MAPS = ["DefeatZerglingsAndBanelings", "CollectMineralShards", "BuildMarines"]
 ONE_CORE = {"device": "cpu", "threads": 1, "learners": 1}
 RACE_SCORE, RACE_EPISODES, RACE_STEPS = 104, 128, 1_500_000
-# The best for PufferLib of those that `tune` tries.
-PUFFER = {"unroll": 16, "learning_rate": 0.015, "gamma": 0.95, "gae_lambda": 0.9, "ent_coef": 0.01}
+# A first guess. Put here the best that `tune` finds, before trusting the race.
+PUFFER = {"unroll": 16, "learning_rate": 0.005, "gamma": 0.95, "gae_lambda": 0.9, "ent_coef": 0.01}
 
 # These use public names alone, so that they run in either checkout.
 TRAIN = """
@@ -45,7 +45,7 @@ rows = []
 def has_enough(row, agent):
     rows.append(row)
     return len(rows) == 3
-options = json.loads(sys.argv[1]) | {"steps": "8M", "eval_episodes": 0, "device": "cpu"}
+options = json.loads(sys.argv[1]) | {"steps": "4M", "eval_episodes": 0, "device": "cpu"}
 sc2agents.train(recipe="unmasked", out="run", progress=False, callbacks=[has_enough], **options)
 print((rows[-1]["steps"] - rows[0]["steps"]) / (rows[-1]["seconds"] - rows[0]["seconds"]))
 """
@@ -69,7 +69,7 @@ def run_in(checkout: Path, cores: int, script: str, argument: Any) -> float:
 
 
 def on_cores(earlier: Path, maps: list[str]) -> None:
-    print("Decisions/s of `unmasked`, from 40k to 120k")
+    print("Decisions/s of `unmasked`, from 20k to 60k")
     for name in maps:
         runs = (earlier, 1), (HERE, 1), (HERE, 2)
         before, one, two = (run_in(*where, TRAIN, {"env": name}) for where in runs)
@@ -119,6 +119,18 @@ def costs(name: str) -> None:
             f"Two learners: {10 * (time.perf_counter() - began):.1f}, of which "
             f"{10 * link.seconds_waited:.1f} is waiting, in {link.exchanges / 100:.0f} exchanges"
         )
+
+
+def agreement() -> None:
+    print(f"Scores on {MAPS[1]} after 80k decisions, on three seeds")
+    for learners in (1, 2):
+        scores = []
+        for seed in range(3):
+            options = ONE_CORE | {"learners": learners, "seed": seed, "eval_episodes": 0}
+            with tempfile.TemporaryDirectory() as out:
+                agent = sc2agents.train(MAPS[1], steps="80k", out=out, progress=False, **options)
+            scores.append(sc2agents.evaluate(agent, 50).mean)
+        print(f"  {learners} learners: {np.round(scores, 1)}", flush=True)
 
 
 def on_gpu(name: str) -> None:
@@ -223,7 +235,7 @@ def race() -> None:
 def tune() -> None:
     """One option at a time, on a seed that the race does not use."""
     tries = {
-        "learning_rate": (0.005, 0.03),
+        "learning_rate": (0.002, 0.015),
         "gamma": (0.8, 0.9, 0.98),
         "ent_coef": (0.001, 0.03),
         "unroll": (8, 32),
@@ -243,6 +255,7 @@ def main() -> None:
         "cores": lambda: on_cores(given.earlier, given.maps),
         "eval": lambda: evaluation(given.earlier, given.maps),
         "costs": lambda: costs(given.maps[0]),
+        "agreement": agreement,
         "pufferlib": beside_pufferlib,
         "race": race,
     }

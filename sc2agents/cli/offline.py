@@ -10,7 +10,7 @@ from sc2agents.cli.evaluate import describe
 _FLAGS = {
     "algo": "bc to copy the log's behaviour; bcq or dqn to improve on it. Default: bcq.",
     "num_actions": "How many actions a CSV's task has. Default: what the file implies.",
-    "steps": "Gradient updates in all. Default: 1k to 50k, by the size of the data.",
+    "steps": "Gradient updates in all. Default: 2k to 50k, by the size of the data.",
     "seed": "Default: 0.",
     "out": "A new folder for the run. Default: one under runs/.",
     "env": "What the agent will play, where the data does not say. It is scored there.",

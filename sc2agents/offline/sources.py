@@ -21,7 +21,7 @@ from sc2gym.spec import MINIGAMES
 
 _UNKNOWN_ENV = "<a CSV log>"
 # A table's network is so small that a batch four times as large takes hardly longer.
-_LARGE_BATCHES = {"batch_size": 512, "target_rate": 0.16, "learning_rate": 3e-3}
+_LARGE_BATCHES = {"batch_size": 512, "target_rate": 0.08, "learning_rate": 2e-3}
 
 
 class Source(NamedTuple):

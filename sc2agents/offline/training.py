@@ -198,7 +198,7 @@ def _default_steps(source: Source) -> int:
     options = source.config.learner
     assert isinstance(options, LoggedOptions)
     steps = _PASSES * source.data.lengths.sum() / options.batch_size
-    fewest = 1000 if options.batch_size >= 512 else _FEWEST_STEPS
+    fewest = _FEWEST_STEPS // (2 if options.batch_size >= 512 else 1)
     return int(np.clip(round(steps, -3), fewest, _MOST_STEPS))
 
 

@@ -113,6 +113,9 @@ def test_a_nan_is_found_before_anything_is_saved():
     learner.optimiser.minimise(torch.nan * learner.network.critic.bias.sum(), 0)
     with pytest.raises(Diverged):
         learner.state_dict()
+    replay = trainer("CartPole-v1", algo="dqn", device=GPU).run.learner.replay
+    with pytest.raises(Diverged):
+        replay.prioritise(torch.arange(1), torch.full((1,), torch.nan, device=GPU))
 
 
 @on_gpu

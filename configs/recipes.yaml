@@ -7,8 +7,9 @@ unmasked:
     MoveToBeacon: 1M
     FindAndDefeatZerglings: 10M
     DefeatRoaches: 14M
-    CollectMineralsAndGas: 5M
-    BuildMarines: 4M
+    DefeatZerglingsAndBanelings: 6M
+    CollectMineralsAndGas: 4M
+    BuildMarines: 3M
     other: 8M
   screen_size: 48
   screen_layers:

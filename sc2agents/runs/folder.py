@@ -16,7 +16,7 @@ from sc2agents.envs.environments import EnvSource
 from sc2agents.envs.identity import Traits, traits_of
 from sc2agents.errors import RunFailed
 from sc2agents.files import check_format, quoted, write_atomically, write_file
-from sc2agents.runs import metrics
+from sc2agents.runs import metrics, migrations
 from sc2agents.runs.checkpoint import Checkpoint
 from sc2agents.runs.config import Config
 from sc2agents.runs.config_file import read_options, write_options
@@ -127,9 +127,10 @@ class RunFolder:
         if not self.traits_path.exists():
             return {}
         try:
-            return pydantic.TypeAdapter(Traits).validate_json(self.traits_path.read_bytes())
+            stored = pydantic.TypeAdapter(Traits).validate_json(self.traits_path.read_bytes())
         except (OSError, ValueError) as error:
             raise UsageError(f"{self.traits_path} is damaged. Restore or delete it.") from error
+        return migrations.traits(stored)
 
     def note_played(self, source: EnvSource) -> None:
         """A run that is resumed on another environment is a seed of neither."""

@@ -137,6 +137,12 @@ def _episode_from_1(contents: Contents) -> Contents:
     return contents | {"meta": meta | {"config": config, "settings": settings, "unit_names": {}}}
 
 
+def traits(stored: dict[str, str]) -> dict[str, str]:
+    """environment.json has no version. A minigame's lists its settings, and two are newer."""
+    is_minigame = stored.keys() >= {"map_name", "step_mul", "clock", "backend", "wrappers"}
+    return {"last_action": "False", "waits": "False"} | stored if is_minigame else stored
+
+
 CONFIG: list[Step] = [_config_from_1, _config_from_2]
 CHECKPOINT: list[Step] = [_checkpoint_from_1, _checkpoint_from_2]
 EPISODE: list[Step] = [_episode_from_1]

@@ -16,6 +16,8 @@ import gymnasium as gym
 import numpy as np
 
 import sc2agents
+from sc2agents.envs.environments import EnvSource
+from sc2agents.runs.folder import RunFolder
 from sc2agents.sweep import sweep
 
 
@@ -126,6 +128,9 @@ def store():
     for name in (*ONLINE, *OFFLINE):
         np.savez_compressed(f"{name}.npz", **Behaviour.of(sc2agents.load(name)).arrays)
     sweep("CartPole-v1", ["a2c", "ppo"], 2, out="sweep", cores=1, **SHORT | NARROW)
+    RunFolder("from_a_function").note_played(
+        EnvSource.find(lambda: gym.make("SC2DefeatRoaches-v0"))
+    )
     sc2agents.record("mlp", "episodes/cartpole")
     sc2agents.record("objects", "episodes/objects")
 

@@ -3,12 +3,15 @@
 import shutil
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from released.store import NARROW, SHORT, Behaviour
 
 import sc2agents
 from sc2agents.compare import compare
+from sc2agents.envs.environments import EnvSource
+from sc2agents.envs.identity import traits_of
 from sc2agents.options import Options
 from sc2agents.runs.folder import RunFolder
 from sc2agents.runs.metrics import read_metrics
@@ -64,6 +67,11 @@ def test_a_stored_run_resumes(stored, tmp_path):
     assert agent.train_steps >= steps + 10
     assert read_metrics(run)[: len(rows)] == rows
     assert RunFolder(run).read_status()["status"] == "finished"
+
+
+def test_a_minigame_from_a_function_is_still_the_environment_that_it_was():
+    played = EnvSource.find(lambda: gym.make("SC2DefeatRoaches-v0"))
+    assert RunFolder(FIXTURES / "format_2/from_a_function").read_traits() == traits_of(played)
 
 
 @each(SWEEPS)

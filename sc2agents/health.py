@@ -32,9 +32,9 @@ class Gauges:
     def read(self, rollout: Rollout, on_device: Rollout) -> dict[str, float]:
         """`rollout` is on the CPU, and `on_device` is the same beside the network."""
         live = rollout.live.numpy()
-        if not (steps := np.count_nonzero(live)):
+        if not (steps := int(live.sum())):
             return {}
-        figures = {"rewarded": np.count_nonzero(rollout.rewards.numpy()) / steps}
+        figures = {"rewarded": float(np.count_nonzero(rollout.rewards.numpy()) / steps)}
         self._steps_until_reading -= steps
         if self._steps_until_reading > 0:
             return figures

@@ -105,7 +105,7 @@ def _moments(episode: Episode) -> Iterator[Moment]:
         rows("actions"),
         rows("rejections"),
         rows("observations/available"),
-        [*episode.waited, 0],
+        np.append(episode.waited, 0),
     ):
         if action is None:
             call = ending(_reason(episode))

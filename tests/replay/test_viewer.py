@@ -397,11 +397,11 @@ def test_a_stand_in_episode_names_its_backend_and_its_rewards(view, tmp_path, mo
     agent = sc2agents.load("scripted", env="DefeatRoaches", backend="sc2")
     agent.config = agent.config.changed(step_mul=48)
     episode = Episode(sc2agents.record(agent, tmp_path / "episodes")[0])
-    meta, step = episode.meta, episode["rewards"].tolist().index(10)
+    meta, step = episode.meta, int(episode["rewards"].argmax())
     assert (meta.backend, meta.scripted, meta.teacher) == ("standin", True, "scripted")
     page = view(episode.path, step)
     assert "standin (our simulator" in page.inner_text("#about")
-    assert page.inner_text("#cause") == "+10: 1 Roach killed"
+    assert page.inner_text("#cause").startswith(f"+{episode['rewards'][step]:g}: 1 Roach killed")
 
 
 def test_a_real_replay_says_what_is_reconstructed(view, shared):

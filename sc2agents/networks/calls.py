@@ -133,6 +133,7 @@ class Aim(nn.Module):
 
 
 class Chooser(nn.Module):
+    aims: list[Aim]
     function_priors: Tensor  # [the last function, functions]
     pick_priors: Tensor  # [functions, K]
     uses: Tensor  # [functions, heads] bool
@@ -143,7 +144,7 @@ class Chooser(nn.Module):
         heads, functions, uses = interface.heads, interface.functions, torch.tensor(interface.uses)
         clicks = [index for index, head in enumerate(heads) if head.name in SURFACES]
         self.layout = Layout(heads, [i for i in range(1, len(heads)) if i not in clicks])
-        self.aims: Any = nn.ModuleList(
+        self.aims = nn.ModuleList(  # type: ignore[assignment]
             Aim(interface, [index for index in clicks if heads[index].side == side], width)
             for side in sorted({heads[index].side for index in clicks})
         )

@@ -78,7 +78,7 @@ def _options(name: str, source: EnvSource, given: Mapping[str, Any]) -> dict[str
         for entry in entries:
             options |= entry.get(f"for {choice}", {})
 
-    known = Config.of({"algo": algo}).flat().keys()  # less what only other algorithms have
+    known = set(Config.of({"algo": algo}).flat())  # less what only other algorithms have
     if source.is_move_only:  # these ids fix what is seen and done
         known -= {*GameOptions.model_fields, "functions", "fixed_arguments"}
     options = {key: _on_map(options[key], source.map_name) for key in options.keys() & known}

@@ -3,7 +3,6 @@
 import copy
 import functools
 import itertools
-import types
 
 import pytest
 import torch
@@ -64,8 +63,7 @@ def hogwild_worker(built, index):
     learner = built.run.learner
     share_optimiser(learner.optimiser)
     make_learner = functools.partial(type(learner), options=learner.options)
-    line = types.SimpleNamespace(beat=lambda: None)
-    return HogwildWorker(make_learner, built.plan, index, 0, learner.optimiser, line)
+    return HogwildWorker(make_learner, built.plan, index, 0, learner.optimiser, lambda: None)
 
 
 @pytest.mark.parametrize("rule", ["rmsprop", "adam", "muon"])

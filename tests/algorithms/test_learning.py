@@ -104,7 +104,7 @@ def test_the_default_recipe_learns_to_select_the_marine_and_walk_to_the_beacon(t
         ("Pendulum-v1", "a2c", {}, "DiscretizeAction"),
         ("CartPole-v1", "dqn", {"recurrent": True}, "use a2c, a3c, ppo or impala"),
         ("MoveToBeacon", "dqn", {"network": "fullyconv_lstm"}, "without memory"),
-        ("MoveToBeacon", "a3c", {"device": "cuda"}, "--algo=impala or --algo=a2c"),
+        ("MoveToBeacon", "a3c", {"device": "cuda"}, "--algo=a2c or --algo=impala"),
     ],
 )
 def test_an_unsupported_pairing_is_refused_before_anything_is_written(

@@ -98,9 +98,10 @@ def test_impala_outlives_a_node_and_counts_every_step_once(
     assert RunFolder(tmp_path).read_status()["status"] == "finished"
     assert last["actor_restarts"] == 1
     assert len({actor for actor, _ in arrived[at_removal[0] + 1 :]}) == 1
-    assert last["steps"] == agent.train_steps == learned.live.sum()
+    played = ~learned.first[1:]
+    assert last["steps"] == agent.train_steps == played.sum() > learned.live.sum()  # by detours
     assert 6000 <= last["steps"] < 6000 + 8 * 8
-    assert last["game_loops"] == 8 * last["steps"]
+    assert last["game_loops"] == 8 * learned.waits[played].sum()
     assert last["episodes"] == (~learned.scores.isnan()).sum()
     assert len(arrived) - last["updates"] <= 2  # the queue is bounded
     versions = learned.version[0, ::8]
@@ -129,7 +130,8 @@ def test_actors_that_raise_hang_or_freeze_are_replaced(
             (mishaps / waiting.pop(0)).touch()
 
     after_each_update(cause_the_next)
-    options = {"actors": 2, "games": 2, "steps": 100, "actor_timeout": 2}
+    # One actor, or the other could finish the run before a hang is noticed.
+    options = {"actors": 1, "games": 2, "steps": 160, "actor_timeout": 2}
     train(five_steps(mishaps), "impala", cluster, tmp_path / "run", **options)
     assert read_metrics(tmp_path / "run")[-1]["actor_restarts"] >= 3
     assert scores == {EPISODE}

@@ -18,6 +18,7 @@ from sc2agents.envs.spaces import describe
 from sc2agents.networks.body import Body, Encoding, NetworkOptions
 from sc2agents.networks.network import Network
 from sc2agents.networks.planes import Planes
+from sc2agents.optimiser import Turn
 from sc2agents.rollout import Rollout
 
 BETA = 0.1  # large enough for a wrong entropy to show
@@ -76,9 +77,8 @@ def librarys_loss(example, network, played):
     )
     ours.return_scale.track = lambda *_, **__: None  # the examples' scale stays 1
     losses = []
-    A2C(ours, types.SimpleNamespace(minimise=lambda loss, _: losses.append(loss)), options).update(
-        rollout, 0
-    )
+    optimiser = types.SimpleNamespace(minimise=lambda loss, _: losses.append(loss), turn=Turn())
+    A2C(ours, optimiser, options).update(rollout, 0)
     return losses[0]
 
 

@@ -132,7 +132,9 @@ def test_the_sparse_path_equals_the_dense_one_with_its_gradients(size, focus, mo
     "options", [{"recurrent": True}, {"network": "fullyconv_lstm"}, UNITS | {"recurrent": True}]
 )
 def test_single_steps_equal_one_unroll_with_resets_inside(options):
-    built = trainer("CollectMineralShards", step_mul=640, **SMALL | {"unroll": 6} | options)
+    built = trainer(
+        "CollectMineralShards", step_mul=640, **SMALL | {"unroll": 6, "detours": 0} | options
+    )
     network = shake(built.run.learner.network)
     rollout = collect(built, rollouts=2)
     assert rollout.first[1:-1].any() and rollout.state[0].any()

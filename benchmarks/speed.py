@@ -8,7 +8,6 @@ git worktree add ../released f480647. `pufferlib` and `race` need what peers.py 
 
 import argparse
 import functools
-import itertools
 import json
 import math
 import os
@@ -134,10 +133,17 @@ def agreement() -> None:
 
 
 def on_gpu(name: str) -> None:
-    print(f"Decisions/s on {name} with --device=cuda")
-    for games, learners in itertools.product((128, 2048, 32_768), (1, devices.usable_cores())):
-        rate = rate_of(env=name, device="cuda", games=games, learners=learners)
-        print(f"  {games:6,} games, {learners:2} learners: {rate:9,.0f}", flush=True)
+    print(f"Decisions/s on {name}, by device, games and learners")
+    cores = devices.usable_cores()
+    on_cpu = [("cpu", 128, learners) for learners in (1, 2, 4, 8) if learners <= cores]
+    large = [
+        ("cpu", 128 * cores, cores),
+        ("cuda", 128 * cores, cores),
+        ("cuda", 1024 * cores, cores),
+    ]
+    for device, games, learners in (*on_cpu, ("cuda", 128, 1), ("cuda", 2048, 1), *large):
+        rate = rate_of(4.0, env=name, device=device, games=games, learners=learners)
+        print(f"  {device:4} {games:6,} {learners:2}: {rate:9,.0f}", flush=True)
 
 
 class PeersMLP(nn.Module):

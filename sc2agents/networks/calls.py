@@ -3,7 +3,7 @@
 A call has one click, on whichever surface its function names, so one pointer serves them all.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn

@@ -4,6 +4,7 @@ import collections
 import contextlib
 import copy
 import dataclasses
+import itertools
 import logging
 import math
 import statistics
@@ -146,7 +147,8 @@ def evaluate(
             own = copy.copy(player)
             own.check_fits(envs)
             max_steps = max_steps or (None if has_time_limit(envs) else MAX_STEPS)
-            waiting = collections.deque(range(thread, episodes, threads))
+            share, count = range(thread, episodes, threads), envs.num_envs
+            waiting = [collections.deque(share[game::count]) for game in range(count)]
             matches.append(_Match(own, envs, seed, waiting, greedy, max_steps, bar))
         _play_side_by_side(matches)
         played = sorted(episode for match in matches for episode in match.played)
@@ -217,12 +219,13 @@ class _Played(NamedTuple):
 
 @dataclasses.dataclass
 class _Match:
-    """An agent in a batch of games, each of which takes a waiting episode when it falls idle."""
+    """An agent in a batch of games, each with its own quota: were episodes dealt to whichever
+    fell idle, a copy of the environment with short ones would count for more."""
 
     agent: Agent
     envs: VectorEnv
     seed: int
-    waiting: collections.deque[int]
+    waiting: list[collections.deque[int]]  # for each game
     greedy: bool
     max_steps: int | None
     bar: Any
@@ -243,7 +246,7 @@ class _Match:
         agent, envs, mask = self.agent, self.envs, None
         while not stop.is_set():
             idle = self.episodes == _IDLE
-            if self.waiting and idle.sum() >= self.quorum:
+            if idle.sum() >= self.quorum and any(itertools.compress(self.waiting, idle)):
                 observations, info = self._begin_episodes(idle)
                 mask = after_reset(mask, agent.mask_for(envs, info), idle)
             elif idle.all():
@@ -257,7 +260,8 @@ class _Match:
         """Idle games for which no episode is left play on, and are not counted."""
         seeds: list[int | None] = [None] * len(idle)
         for game in np.flatnonzero(idle).tolist():
-            self.episodes[game] = episode = self.waiting.popleft() if self.waiting else _IDLE
+            waiting = self.waiting[game]
+            self.episodes[game] = episode = waiting.popleft() if waiting else _IDLE
             seeds[game] = episode_seed(self.seed, episode)
         self.totals[:, idle] = 0
         self.agent.reset(idle)
@@ -280,7 +284,7 @@ class _Match:
         for game in np.flatnonzero(live & (ended | (steps == self.max_steps))).tolist():
             episode, self.episodes[game] = int(self.episodes[game]), _IDLE
             if broken[game]:
-                self._play_again(episode)
+                self._play_again(game, episode)
                 continue
             if not ended[game] and not any(each.is_cut for each in self.played):
                 _log.warning("Episodes that last %s steps are being cut.", f"{self.max_steps:,}")
@@ -288,11 +292,11 @@ class _Match:
             self.played.append(_Played(episode, float(score[game]), its_shaped, not ended[game]))
             self.bar.update()
 
-    def _play_again(self, episode: int) -> None:
+    def _play_again(self, game: int, episode: int) -> None:
         self.faults[episode] += 1
         if self.faults[episode] == MOST_FAULTS_IN_A_ROW:
             raise RunFailed(f"The game broke down in {MOST_FAULTS_IN_A_ROW} episodes running.")
-        self.waiting.appendleft(episode)
+        self.waiting[game].appendleft(episode)
 
 
 def _play_side_by_side(matches: list[_Match]) -> None:

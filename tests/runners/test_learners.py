@@ -71,7 +71,9 @@ def test_the_averaged_gradient_is_that_of_the_joined_batch(env, options):
             return learn_from(learners[own.rank], share, 0.5).statistics
 
     statistics, expected = in_threads(update, 3), learn_from(alone, rollout, 0.5).statistics
-    assert statistics[0] == pytest.approx(expected, rel=1e-3, abs=1e-5)
+    # The figures of a run's health are each share's own, until the log averages them.
+    for name in ("policy_loss", "value_loss", "entropy", "gradient_norm"):
+        assert statistics[0][name] == pytest.approx(expected[name], rel=1e-3, abs=1e-5)
     ours, others = learners[0], learners[1:]
     for found, wanted in zip(ours.optimiser.parameters, alone.optimiser.parameters, strict=True):
         assert_close(found.grad, wanted.grad, rtol=1e-3, atol=1e-5 * expected["gradient_norm"])

@@ -29,7 +29,8 @@ TINY = QUIET | {"eval_episodes": 0}
 @pytest.fixture(scope="module")
 def beacon_run(tmp_path_factory):
     out = tmp_path_factory.mktemp("beacon")
-    sc2agents.train(steps=2000, out=out, games=8, layout="NHWC", checkpoint_seconds=0, **TINY)
+    options = {"recipe": "layers", "games": 8, "layout": "NHWC", "checkpoint_seconds": 0}
+    sc2agents.train(steps=2000, out=out, **options, **TINY)
     return out
 
 
@@ -78,10 +79,13 @@ def test_format_1_opens_and_resumes(tmp_path):
     assert read_metrics(run)[: len(rows)] == rows
 
 
-def test_a_stored_feature_layer_agent_still_decides_as_it_did(tmp_path):
-    episode = sc2agents.Episode(sc2agents.record(FIXTURES / "compact_v1.pt", tmp_path)[0])
-    assert episode["values"][0] == pytest.approx(-0.08105, abs=1e-4)
-    assert episode["probs/screen"][0].argmax() == 118
+@torch.inference_mode()
+def test_a_stored_feature_layer_agent_still_decides_as_it_did():
+    agent = sc2agents.load(FIXTURES / "compact_v1.pt")
+    _, choices, output = agent.decide(agent.make_env().reset(seed=0)[0], greedy=True)
+    assert output.value.item() == pytest.approx(-0.08105, abs=1e-4)
+    screen = [head.name for head in agent.network.interface.heads].index("screen")
+    assert output.policy.heads(choices)[screen].mode() == 118
 
 
 class MakesAFolder:
@@ -209,7 +213,7 @@ def test_an_agent_from_a_function_asks_for_that_function(tmp_path):
 
 def test_evaluation_gives_each_game_a_quota_so_short_episodes_are_not_favoured():
     lengths = iter([[1], [50]] * 8)
-    result = sc2agents.evaluate("random", 32, env=lambda: Counter(next(lengths)))
+    result = sc2agents.evaluate("random", 32, env=lambda: Counter(next(lengths)), games=16)
     assert sorted(result.scores) == [1] * 16 + [50] * 16
     assert result.backend == "gymnasium"
 
@@ -221,7 +225,7 @@ def test_evaluation_is_repeatable_and_wipes_memory_between_episodes(run, tmp_pat
     states = []
     agent.network.register_forward_pre_hook(lambda _, given: states.append(bool(given[1].any())))
     sc2agents.evaluate(agent, 32)
-    assert states == [False, True, True, False, True]
+    assert states == [False, True, False, True]  # two rounds of episodes
 
 
 def test_the_interval_by_hand():

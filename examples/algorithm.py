@@ -20,9 +20,8 @@ class SelfImitation(sc2agents.A2C):
         options, network, live = self.options, self.network, rollout.live
         now = network.replay(rollout)
         values = network.bootstrapped(rollout, now.values, now.state)
-        advantages = generalised_advantages(
-            rollout.rewards, rollout.discounts(options.gamma), values, live, options.gae_lambda
-        )
+        rewards, discounts = rollout.discounted(options.gamma)  # by game time, as the agent waits
+        advantages = generalised_advantages(rewards, discounts, values, live, options.gae_lambda)
         returns, scale = values[:-1] + advantages, network.return_scale.value
 
         policy_loss = -live_mean(standardised(advantages / scale, live) * now.log_probs, live)

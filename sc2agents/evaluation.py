@@ -260,9 +260,9 @@ class _Match:
         """Idle games for which no episode is left play on, and are not counted."""
         seeds: list[int | None] = [None] * len(idle)
         for game in np.flatnonzero(idle).tolist():
-            waiting = self.waiting[game]
-            self.episodes[game] = episode = waiting.popleft() if waiting else _IDLE
-            seeds[game] = episode_seed(self.seed, episode)
+            if waiting := self.waiting[game]:
+                self.episodes[game] = episode = waiting.popleft()
+                seeds[game] = episode_seed(self.seed, episode)
         self.totals[:, idle] = 0
         self.agent.reset(idle)
         self.agent.seed_games(seeds)

@@ -39,9 +39,9 @@ def test_a_game_that_will_not_start_is_a_failure(folder, capsys):
 
 
 def test_with_a_game_it_compares_scores_and_names_the_stand_in(serve_standin, capsys):
-    assert doctor(episodes=1, env="MoveToBeacon") == 0
+    assert doctor(episodes=2, env="MoveToBeacon") == 0
     report = capsys.readouterr().out
-    rows = re.findall(r"\| MoveToBeacon +\| (\S+) +\| ([\d.]+) +\| ([\d.]+) +\|", report)
+    rows = re.findall(r"\| MoveToBeacon +\| (\S+) +\| ([\d.]+)[^|]*\| ([\d.]+)[^|]*\|", report)
     assert [agent for agent, _, _ in rows] == ["random", "scripted", *pretrained.NAMES]
     assert all(on_sim == on_standin for _, on_sim, on_standin in rows) and float(rows[-1][1]) > 20
     assert "not StarCraft II" in report and re.search(r"\| sim, rules \d+ +\| standin 4.10", report)

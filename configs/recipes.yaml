@@ -5,12 +5,9 @@ unmasked:
   about: Objects read off the layers. Every function is open, and the agent chooses how long to wait.
   steps:
     MoveToBeacon: 1M
-    FindAndDefeatZerglings: 10M
-    DefeatRoaches: 14M
-    DefeatZerglingsAndBanelings: 6M
-    CollectMineralsAndGas: 4M
-    BuildMarines: 3M
-    other: 8M
+    FindAndDefeatZerglings: 8M
+    DefeatRoaches: 16M
+    other: 5M
   screen_size: 48
   screen_layers:
     [player_relative, selected, unit_type, unit_density, unit_hit_points, unit_hit_points_ratio,
@@ -25,8 +22,8 @@ unmasked:
   hidden_size: 128
   depth: 1
   optimiser: muon
-  learning_rate: 0.003
-  games: 128
+  learning_rate: 0.006
+  games: 256
   unroll: 8
   gamma: horizon  # it looks ahead over a third of the episode
   gae_lambda: 0.9
@@ -36,9 +33,9 @@ unmasked:
   entropy_weight: 0.02
   final_entropy_weight: 0
   detours: 0.015
-  for ppo: {unroll: 16, epochs: 2, minibatches: 4}
+  for ppo: {epochs: 2, minibatches: 2, learning_rate: 0.003}
   for dqn:
-    unroll: 16
+    learning_rate: 0.003
     replay_size: 50k
     replay_ratio: 1  # games are cheaper than gradients here
     batch_size: 256

@@ -28,9 +28,8 @@ from sc2agents.networks.sites import Sites
 # Of the bell that a click on the ground is drawn from, in widths of its surface.
 _STEP, _FIRST_SPREAD, _LEAST_SPREAD = 1 / 6, 0.2, 0.01
 _REVERSE_WEIGHT = 0.5
-_GROUND_WEIGHT = (
-    0.25  # of its divergence: at full weight it would be flattened before it had an aim
-)
+# Of the bell's divergence. At full weight it would be flattened before it had an aim.
+_GROUND_WEIGHT = 0.25
 
 
 class Seen(NamedTuple):
@@ -63,20 +62,27 @@ class Leaning(Categorical):
         return torch.linalg.vecdot(weights, self.log_probs - prior.log_probs)
 
 
+class Bell(NamedTuple):
+    """What the network says of the ground, for x and for y."""
+
+    step: Tensor  # [B, 2, 1]
+    log_spread: Tensor  # [B, 2, 1]
+    free: Tensor  # [B, 2, side]: a logit for each column and row
+
+
 class Click(Pointer):
     target: Leaning
 
-    def __init__(self, target: Leaning, pixels: Tensor, ground: Grid, axes: Tensor) -> None:
-        """`axes` [B, (x, y), 2 + side] made the ground: step, log spread and free logits."""
+    def __init__(self, target: Leaning, pixels: Tensor, ground: Grid, bell: Bell) -> None:
         super().__init__(target, pixels, ground, ground_entropy=False)
-        self.axes = axes
+        self.bell = bell
 
     def divergence(self) -> Tensor:
         """[B]: from the prior. The bell's part is that of two normals, which pulls
         even where a bell has drifted off the screen and clicks nothing but a corner."""
-        step, log_spread, free = self.axes[..., 0], self.axes[..., 1], self.axes[..., 2:]
-        squares = (step * (_STEP / _FIRST_SPREAD)).square() + free.square().mean(2)
-        bell = (0.5 * (squares + (2 * log_spread.clamp(max=3)).expm1()) - log_spread).sum(1)
+        step, log_spread, free = self.bell
+        squares = (step * (_STEP / _FIRST_SPREAD)).square() + (free * free).mean(2, keepdim=True)
+        bell = (0.5 * (squares + (2 * log_spread.clamp(max=3)).expm1()) - log_spread).sum((1, 2))
         share = self.target.log_probs[:, -1].detach().exp()
         return self.target.divergence() + _GROUND_WEIGHT * share * bell
 
@@ -90,7 +96,7 @@ class Aim(nn.Module):
 
     surfaces: Tensor  # [functions] int64: which of SURFACES each clicks on
     priors: Tensor  # [functions, roles]
-    centres: Tensor  # [side]: of the pixels, in widths of the surface
+    powers: Tensor  # [2, side]: c and -c^2 / 2, for each pixel's centre c, in widths from the middle
     orders: Tensor  # [is mirrored, (x, y), side]: the pixels, in the order that the network sees
 
     def __init__(self, interface: Interface, heads: list[int], width: int) -> None:
@@ -100,10 +106,11 @@ class Aim(nn.Module):
         self.sites = Sites(interface.functions, side)
         surfaces = torch.tensor([SURFACES.index(interface.heads[index].surface) for index in heads])
         pixels = torch.arange(side)
+        centres = (pixels + 0.5) / side - 0.5
         tables = {
             "surfaces": surfaces[interface.uses[:, heads].argmax(1)],
             "priors": prior.over_targets(interface.functions),
-            "centres": (pixels + 0.5) / side,
+            "powers": torch.stack([centres, -centres.square() / 2]),
             "orders": torch.stack([pixels, pixels, pixels.flip(0), pixels]).view(2, 2, side),
         }
         for name, table in tables.items():
@@ -120,16 +127,15 @@ class Aim(nn.Module):
         learned = torch.cat([likeness(seen.features, wanted), for_ground], 1)
         target = Leaning(learned, torch.cat([by_role, priors[:, -1:]], 1))
 
-        axes = axes.unflatten(1, (2, -1))
-        step, log_spread, free = axes.split([1, 1, len(self.centres)], 2)
+        bell = Bell(*axes.unflatten(1, (2, -1)).split([1, 1, self.powers.shape[1]], 2))
         order = self.orders.index_select(0, units.is_mirrored)  # [B, (x, y), side]
         signs = order[:, :, 1:2] - order[:, :, :1]
-        aim = units.origins[games, surface, :, None].addcmul(step, signs, value=_STEP)
-        misses = (self.centres - aim) / (
-            _LEAST_SPREAD + _FIRST_SPREAD * log_spread.clamp(max=3).exp()
-        )
-        logits = free.gather(2, order).addcmul(misses, misses, value=-0.5)
-        return Click(target, pixels, self.sites(logits, function, units), axes)
+        aim = units.origins[games, surface, :, None].addcmul(bell.step, signs, value=_STEP) - 0.5
+        sharpness = (_LEAST_SPREAD + _FIRST_SPREAD * bell.log_spread.clamp(max=3).exp()) ** -2
+        # -sharpness (c - aim)^2 / 2, less what is the same for every pixel, is one product.
+        logits = torch.cat([sharpness * aim, sharpness], 2) @ self.powers
+        logits = logits + bell.free.gather(2, order)
+        return Click(target, pixels, self.sites(logits, function, units), bell)
 
 
 class Chooser(nn.Module):

@@ -53,8 +53,8 @@ class CustomObjects(ObjectNet):
             )
         return output
 
-    def embed(self, units: Described) -> tuple[Tensor, Tensor]:
-        objects = torch.cat([units.features, self.one_hots[units.classes]], 2)
+    def embed(self, units: Described, signs: Tensor) -> tuple[Tensor, Tensor]:
+        objects = torch.cat([units.features * signs[:, None], self.one_hots[units.classes]], 2)
         present = units.classes > 0
         present[:, 0] = True  # a blank row stands for an empty list, which attention would make NaN
         user_modules.set_mode(self.module, self.training, len(objects))

@@ -69,8 +69,7 @@ class ObjectNet(Body):
 
     def forward(self, inputs: Inputs, state: Tensor, first: Tensor) -> Encoding:
         units = described_in(inputs, self.source)
-        signs = self.signs.index_select(0, units.is_mirrored)[:, None]
-        features, pool = self.embed(units._replace(features=units.features * signs))
+        features, pool = self.embed(units, self.signs.index_select(0, units.is_mirrored))
         facts = [pool.flatten(1), self.vectors(inputs), units.facts, *self.stocks(inputs)]
         summary = _activated(self.overview(torch.cat(facts, 1)))
         for mixer, context in zip(self.mixers, self.contexts, strict=True):
@@ -81,7 +80,8 @@ class ObjectNet(Body):
         seen = Seen(features, units, inputs.get("available"), last, inputs.get(ON_DETOUR))
         return Encoding(_activated(self.summariser(summary)), seen, state)
 
-    def embed(self, units: Described) -> tuple[Tensor, Tensor]:
-        """Each row's features [B, U, width], and their pool [B, GROUPS + 1, width]."""
+    def embed(self, units: Described, signs: Tensor) -> tuple[Tensor, Tensor]:
+        """Each row's features [B, U, width], and their pool [B, GROUPS + 1, width]. The `signs`
+        [B, features] mirror what is given."""
         biases = (self.by_kind[:, None] + self.by_order).flatten(0, 1)
-        return embedded(self.by_features.weight, biases, units)
+        return embedded(self.by_features.weight, biases, units, signs)

@@ -115,7 +115,8 @@ class RelationNet(Body):
     def forward(self, inputs: Inputs, state: Tensor, first: Tensor) -> Encoding:
         units = described_in(inputs, self.source)
         biases = (self.by_kind[:, None] + self.by_order).flatten(0, 1)
-        features, pool = embedded(self.by_features.weight, biases, units)
+        unmirrored = torch.ones_like(units.features[:, 0])
+        features, pool = embedded(self.by_features.weight, biases, units, unmirrored)
         facts = [pool.flatten(1), self.vectors(inputs), units.facts, *self.stocks(inputs)]
         summary = self.overview(torch.cat(facts, 1)).relu_()
         for mixer, context in zip(self.mixers, self.contexts, strict=True):

@@ -77,12 +77,6 @@ def is_scanning(game: Game, unit: Unit) -> bool:
 
 
 @rule
-def _turn_on(game: Game, unit: Unit, slot: int) -> None:
-    unit.target, unit.bereft = slot, False
-    unit.cooldown = max(unit.cooldown, game.rules.reaction_loops)
-
-
-@rule
 def acquire(game: Game, unit: Unit, may_chase: bool) -> bool:
     """Keep a target that is in range, or else scan for one. Returns whether there is a target."""
     data = stats_of(game, unit)
@@ -92,28 +86,27 @@ def acquire(game: Game, unit: Unit, may_chase: bool) -> bool:
         is_in_range = gap_between(unit, target) <= data.range
         if not is_foe or not (may_chase or is_in_range):
             unit.target, unit.bereft = NOBODY, True
-        elif is_in_range and target.mobile:  # a building is dropped for a unit that fights back
-            return True
-    if unit.bereft and unit.backswing:
+        elif is_in_range and target.mobile and not unit.bereft:
+            return True  # a building is dropped for a unit that fights back
+    if unit.bereft and unit.backswing and unit.target == NOBODY:
         unit.planted = True
         return False
     if (unit.bereft or is_scanning(game, unit)) and game.tally.forces[foe_of(unit)]:
         scan = data.scan_range + game.rules.scan_margin - unit.radius
         nearest = _nearest_foe(game, unit, max(scan, data.range) if may_chase else data.range)
-        if nearest != NOBODY and nearest != unit.target:
-            _turn_on(game, unit, nearest)
+        if nearest != NOBODY:
+            unit.target = nearest
     unit.bereft = False
     return unit.target != NOBODY
 
 
 @rule
-def _provoke(game: Game, unit: Unit, attacker: Unit) -> None:
+def _provoke(unit: Unit, attacker: Unit) -> None:
     ability = orders.current(unit)
     is_on_guard = ability == abilities.NONE and unit.kind != kinds.SCV
     is_free = is_on_guard or ability == abilities.ATTACK or ability == abilities.PATROL
     if is_free and unit.mobile and unit.target == NOBODY:
-        unit.backswing = 0
-        _turn_on(game, unit, attacker.slot)
+        unit.target, unit.backswing, unit.bereft = attacker.slot, 0, False
 
 
 @rule
@@ -128,12 +121,12 @@ def _hurt(game: Game, victim: Unit, attacker: Unit) -> None:
         victim.hp -= max(damage - absorbed - data.armor, MIN_DAMAGE)
     victim.hurt_at, victim.resting = game.loop, False
     if attacker.alive and attacker.owner != victim.owner:
-        _provoke(game, victim, attacker)
+        _provoke(victim, attacker)
         if game.loop >= victim.quiet_until:
             victim.quiet_until = game.loop + HELP_PERIOD
             for ally in units(game.sides[victim.owner]):
                 if ally.owner == victim.owner and is_within(ally, victim, HELP_RADIUS):
-                    _provoke(game, ally, attacker)
+                    _provoke(ally, attacker)
     if victim.hp <= 0:
         population.kill(game, victim)
 

@@ -118,6 +118,7 @@ def give(
         start_afresh(unit)
         if carries_on:
             unit.timer, unit.windup, unit.target, unit.inside = timer, windup, foe, inside
+            unit.bereft = target == NOBODY  # a new attack-move has it choose again
     elif unit.order_count == MAX_ORDERS:
         return refusals.ORDER_QUEUE_IS_FULL
     elif unit.order_count == 0:

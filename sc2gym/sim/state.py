@@ -71,7 +71,7 @@ UNIT = record(
     side="i1",  # the way that it is going round other units: 1 left, -1 right, or 0
     # Combat
     away="?",  # from its post
-    bereft="?",  # it has lost its target, and looks for another when its backswing ends
+    bereft="?",  # it is to choose a target, once any backswing ends
     target="i2",
     missile_target="i2",  # a missile outlives the unit that fired it, which then keeps its slot
     missile_x="f4",

@@ -75,6 +75,19 @@ def test_a_roach_keeps_a_target_in_range_though_another_is_nearer():
     assert game.place(3) == pytest.approx((30, 30))
 
 
+@pytest.mark.parametrize("ordered_again", [False, True])
+def test_a_new_attack_move_has_a_marine_choose_its_target_again(ordered_again):
+    game = Arena()
+    game.reset(0, [("Marine", 25, 28), ("Roach", 29.5, 28), ("Roach", 25, 35)])
+    game.order("Attack_screen", [1], (40, 28))
+    game.advance(4)
+    game._units["y"][2] = 31  # now the nearer
+    if ordered_again:
+        game.order("Attack_screen", [1], (40, 28))
+    game.advance(24)
+    assert (game.get(3, "hp") < 145) == ordered_again
+
+
 @pytest.mark.parametrize("ordered", [False, True])
 def test_a_marine_that_kills_its_target_stands_for_its_backswing(ordered):
     game = Arena()

@@ -1,5 +1,5 @@
 # The one recipe, and a few departures from it, which list only what they change.
-# A value may be given for each map. `for NAME` applies with that algorithm, network or teacher.
+# A value may be given for each map. `for NAME` applies with that algorithm or network, or with a teacher.
 
 unmasked:
   about: Objects read off the layers. Every function is open, and the agent chooses how long to wait.
@@ -22,7 +22,7 @@ unmasked:
   hidden_size: 128
   depth: 1
   optimiser: muon
-  learning_rate: 0.006
+  learning_rate: 0.004
   games: 256
   unroll: 8
   gamma: horizon  # it looks ahead over a third of the episode
@@ -43,7 +43,7 @@ unmasked:
     n_step: 5
     exploration_share: 0.2
   # All lessons. If RL is given a share, a large step or an entropy bonus would spoil them.
-  for scripted: {steps: 1M, teacher_share: 1, learning_rate: 0.0005, entropy_weight: 0, detours: 0}
+  for teacher: {steps: 1M, teacher_share: 1, learning_rate: 0.0005, entropy_weight: 0, detours: 0}
 
 masked:
   about: The same, with only the functions that the map has a use for.
@@ -91,7 +91,7 @@ layers:
   for atari: {learning_rate: 0.0005}
   for fullyconv: {learning_rate: 0.0005}
   for fullyconv_lstm: {learning_rate: 0.0005}
-  for scripted: {learning_rate: 0.0001}
+  for teacher: {learning_rate: 0.0001}
 
 paper:
   about: The A3C of Vinyals et al. 2017, cut down to one machine.

@@ -162,7 +162,7 @@ def evaluate(
             screen_size=settings.screen_size if settings else None,
             step_mul=settings.step_mul if settings else None,
             train_steps=player.train_steps,
-            teacher=player.config.run.teacher,
+            teacher=player.config.teacher_on(source.name),
             seed=seed,
             greedy=greedy,
             faults=sum(match.faults.total() for match in matches),

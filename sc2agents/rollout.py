@@ -37,6 +37,8 @@ class Rollout:
     faults: Tensor  # [T, N] bool: the game broke down here
     refused: Tensor  # [T, N] bool: the game would not carry out this call
     version: Tensor  # [1, N] int64: how many updates the acting policy had had
+    map_index: Tensor  # [1, N] int64: among the interface's `maps`
+    haste: Tensor  # [1, N]: how many times shorter this map is than the run's longest
     moments: Tensor  # [1, N, K] float64: of the games' NormalizeObservation, with K = 0 if none
 
     @classmethod
@@ -65,6 +67,8 @@ class Rollout:
             faults=zeros(steps, torch.bool),
             refused=zeros(steps, torch.bool),
             version=zeros(1, torch.int64),
+            map_index=zeros(1, torch.int64),
+            haste=zeros(1, torch.float32).fill_(1),
             moments=zeros(1, torch.float64, moments),
         )
 
@@ -89,6 +93,13 @@ class Rollout:
     def of_games(self, games: Tensor) -> "Rollout":
         return self.map(lambda tensor: tensor.index_select(1, games))
 
+    def by_map(self) -> dict[int, "Rollout"]:
+        maps = self.map_index[0]
+        indices = maps.unique().tolist()
+        if len(indices) == 1:
+            return {indices[0]: self}
+        return {index: self.of_games((maps == index).nonzero()[:, 0]) for index in indices}
+
     def minibatches(self, count: int) -> Iterator[tuple[Any, "Rollout"]]:
         """`count` parts in a random order, each after its index into any [T, N] tensor.
 
@@ -108,9 +119,8 @@ class Rollout:
     def _of_steps(self, start: int, stop: int) -> "Rollout":
         left_out = len(self.live) - stop  # counted from the end, to keep an observation after them
         part = self.map(lambda tensor: tensor[start : len(tensor) - left_out])
-        return dataclasses.replace(
-            part, state=self.state, version=self.version, moments=self.moments
-        )
+        timeless = ("state", "version", "map_index", "haste", "moments")
+        return dataclasses.replace(part, **{name: getattr(self, name) for name in timeless})
 
     def to(self, device: torch.device, sent: Sequence[Inputs] = ()) -> "Rollout":
         """In one transfer. `sent` holds the first rows of `inputs`, if they are there already."""
@@ -124,17 +134,15 @@ class Rollout:
         return moved
 
     def discounts(self, gamma: float) -> Tensor:
-        """[T, N]: what the next observation's value is worth. It falls with game time."""
-        return (gamma**self.waits).masked_fill_(self.terminated, 0)
+        """[T, N]: what the next observation's value is worth. It falls with game time, and sooner
+        on a shorter map, so that each looks ahead over the same share of its episode."""
+        return (gamma ** (self.haste * self.waits)).masked_fill_(self.terminated, 0)
 
     def discounted(self, gamma: float) -> tuple[Tensor, Tensor]:
         """Rewards and `discounts`, each [T, N]. A reward counts as spread evenly over its wait."""
-        shares = (
-            torch.ones_like(self.waits)
-            if gamma == 1
-            else (1 - gamma ** self.waits.double()) / (1 - gamma) / self.waits
-        )
-        return self.rewards * shares.float(), self.discounts(gamma)
+        each_step = gamma ** self.haste.double()
+        shares = (1 - each_step**self.waits) / (1 - each_step) / self.waits
+        return self.rewards * shares.float().nan_to_num(1), self.discounts(gamma)  # for gamma 1
 
 
 def send_together(tensors: Sequence[Tensor], device: torch.device) -> list[Tensor]:

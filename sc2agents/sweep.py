@@ -34,7 +34,7 @@ from sc2agents.runs.folder import RunFolder
 from sc2agents.runs.groups import MachineOptions
 from sc2agents.runs.manifest import FILE_NAME, Manifest
 from sc2agents.training.fitting import gpu_bytes
-from sc2agents.training.teaching import with_teacher
+from sc2agents.training.teaching import with_lessons
 from sc2agents.training.topology import Topology, takes_actors, takes_learners
 from sc2agents.training.trainer import Trainer, given_options, probe, train
 from sc2gym.errors import UsageError, check_choice, check_integer
@@ -243,7 +243,7 @@ def _with_device(plan: _Plan) -> _Plan:
     if config.machine.ray or device == "cpu" or (device == "auto" and not devices.has_gpu()):
         return plan  # Ray gives each run a whole GPU
     with torch.random.fork_rng(devices=[]):
-        built = Trainer(with_teacher(config, None), RunFolder("unused"), None)
+        built = Trainer(with_lessons(config, None), RunFolder("unused"), None)
     needs = gpu_bytes(built.run.config, built.run.learner.network, built.topology)
     options = plan.options | {"device": str(built.topology.device)}
     return plan._replace(options=options, gpu_bytes=needs)

@@ -102,7 +102,7 @@ class FullView:
 
     def __init__(self, settings: Settings, layout: str) -> None:
         check_choice("layout", layout, LAYOUTS)
-        self._layout = layout
+        self.settings, self._layout = settings, layout
         parts: dict[str, gym.Space[Any]] = {
             surface: FeatureLayers(layers, settings.size(surface), layout)
             for surface in ("screen", "minimap")

@@ -170,6 +170,9 @@ class Batch(Protocol):
     def observe(self, mask: Array, out: Observations) -> None:
         """Write the latest observations again."""
 
+    def observe_as(self, settings: Settings) -> Observations:
+        """Every game's latest, as other `settings` would show them."""
+
     def scene(self, game: int) -> Scene: ...
 
     def describe_rejection(self, code: int) -> str:

@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from sc2gym import spec
-from sc2gym.adapters import Observation, checked_actions, function_call
+from sc2gym.adapters import FullView, Observation, checked_actions, function_call
 from sc2gym.batch import Array, Scene
 from sc2gym.drawing import SIZE, caption_for, draw
 from sc2gym.errors import UsageError, check_choice, check_integer
@@ -217,6 +217,10 @@ class SC2VectorEnv(_GameAccess, gym.vector.VectorEnv[Observation, Any, Array]):
             games.reset(ended, self._no_seeds)
         info = self._info(self._every_game) | final
         return games.observe(), reward, terminated, truncated, info
+
+    def observe_as(self, view: FullView) -> Observation:
+        """What an agent with other layers, sizes or lists would see of these games now."""
+        return self._games.observe_as(view)
 
     def action_masks(self) -> Array:
         """[N, values] bool: a row of `SC2Env.action_masks` for each game."""

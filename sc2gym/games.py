@@ -215,15 +215,19 @@ class Games:
             self._unwritten[:] = False
         seen = self._seen
         if games is not None:
-            return self._shown(Observations(*(field[games] for field in seen)), games)
+            return self._shown(self.view, Observations(*(field[games] for field in seen)), games)
         self._is_handed_out = True
         self._unwritten.fill(True)
         self._seen = seen._replace(available=seen.available.copy(), game_loop=seen.game_loop.copy())
-        return self._shown(seen, slice(None))
+        return self._shown(self.view, seen, slice(None))
 
-    def _shown(self, seen: Observations, games: Array | slice) -> Observation:
-        shown = self.view.observe(seen)
-        if self.settings.last_action and isinstance(shown, dict):
+    def observe_as(self, view: FullView) -> Observation:
+        return self._shown(view, self.batch.observe_as(view.settings), slice(None))
+
+    def _shown(self, view: View, seen: Observations, games: Array | slice) -> Observation:
+        shown = view.observe(seen)
+        if isinstance(view, FullView) and view.settings.last_action:
+            assert isinstance(shown, dict)
             self._last_action[:, 1] = self._outcomes.rejection.astype(bool)
             shown["last_action"] = self._last_action[games].copy()
         return shown

@@ -24,6 +24,7 @@ class Agent(abc.ABC):
     """Plays one game, or a batch of them."""
 
     train_steps = 0
+    maps: tuple[str, ...] = ()  # if it learned several; it plays the first until it is moved
     plays_batches = True  # whether it can keep several games apart
     _streams: Sequence[np.random.Generator] = ()  # one for each game, after `seed_games`
 

@@ -1,7 +1,6 @@
 """An agent of ours as one of pysc2's, for people who have a pysc2 loop of their own."""
 
 import copy
-import dataclasses
 import logging
 from typing import TYPE_CHECKING, Any
 
@@ -10,8 +9,7 @@ from pysc2.agents.base_agent import BaseAgent
 from pysc2.lib import actions, features
 
 from sc2gym import spec
-from sc2gym.adapters import FullView
-from sc2gym.batch import Array, Observations, Settings, steps_waited
+from sc2gym.batch import Array, Observations, steps_waited
 from sc2gym.errors import UsageError
 from sc2gym.game.decode import Decoder
 
@@ -45,10 +43,8 @@ class Pysc2Player(BaseAgent):  # type: ignore[misc]
                 "change only the reward, call for_pysc2(ignore_wrappers=True)."
             )
         self._agent, self._greedy = copy.copy(agent), greedy
-        options = getattr(source.maker, "kwargs", {}) | source.options
-        names = options.keys() & {field.name for field in dataclasses.fields(Settings)}
-        self._settings = settings = Settings(**{name: options[name] for name in names})
-        self._view = view = FullView(settings, options.get("layout", "NCHW"))
+        self._view = view = source.full_view()
+        self._settings = settings = view.settings
         self._reader = None
         if source.objects:
             from sc2gym.objects.reader import Reader  # loads Numba

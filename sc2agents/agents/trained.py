@@ -36,7 +36,8 @@ class TrainedAgent(Agent):
         device: str = "cpu",
         function: EnvFunction | None = None,
     ) -> None:
-        super().__init__(name, checkpoint.config, function)
+        super().__init__(name, checkpoint.config.by_map()[0], function)
+        self.maps = checkpoint.interface.maps
         self.train_steps, self.moments = checkpoint.counters.steps, checkpoint.moments
         with suggesting(checkpoint.config.run.modules):
             network = checkpoint.network()
@@ -51,6 +52,11 @@ class TrainedAgent(Agent):
         """Samples from the policy, unless `greedy`. An agent that learned action values always
         takes the best. `action_mask` is for a mask that is not part of the observation."""
         return self.decide(observation, greedy, action_mask)[0]
+
+    @property
+    def map_index(self) -> int:
+        """Which of its critics speaks for the map that it plays."""
+        return self.maps.index(self.config.run.env) if self.config.run.env in self.maps else 0
 
     def source(self) -> EnvSource:
         return super().source().normalised_by(self.moments, frozen=True)
@@ -91,7 +97,7 @@ class TrainedAgent(Agent):
                 )
             self._state = network.initial_state(games)
         never = torch.zeros(1, games, dtype=torch.bool, device=network.device)
-        output = self.supported(network(inputs, self._state, never), inputs)
+        output = self.supported(network(inputs, self._state, never, self.map_index), inputs)
         self._state, policy = output.state, output.policy
         if greedy or self._always_greedy:
             choices = policy.mode()

@@ -37,7 +37,7 @@ class ActorLearner:
         # Gradients are taken at theta', and the step goes to theta.
         self.learner = make_learner(self.own, optimiser.fed_by(self.own))
         # So does a change of the returns' scale. This critic keeps the scale it was copied with.
-        self.own.return_scale.track = self.shared.return_scale.track  # type: ignore[method-assign]
+        self.own.return_scale.track_in(self.shared.return_scale)
 
     def take_turn(
         self, play: Callable[[], Rollout], learn: Callable[[Rollout], ReportT]

@@ -5,6 +5,7 @@ return an exit status. It imports the heavy modules only when run.
 """
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from typing import Any
 
 
@@ -42,3 +43,13 @@ def settings(values: Namespace) -> dict[str, Any]:
             raise UsageError(f"--set takes KEY=VALUE, as in --set gamma=0.99, not {assignment!r}.")
         options = assigned(options, key.strip(), parse(text, f"--set {assignment}"))
     return options
+
+
+def envs_for(values: Namespace) -> Sequence[str | None]:
+    """Those that --env names, or else the maps of a run of several. None is the agent's own."""
+    from sc2agents.agents.loading import built_in, find_checkpoint
+    from sc2agents.envs.environments import maps_in
+
+    if values.env or built_in(values.agent):
+        return maps_in(values.env) or [values.env]
+    return find_checkpoint(values.agent).interface.maps or [None]

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from sc2agents.cli.command import define_strings, given, imports
+from sc2agents.cli.command import define_strings, envs_for, given, imports
 
 _SEED = 1000
 _BACKENDS = {
@@ -36,6 +36,11 @@ def describe(result: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
+def summarise(evaluation: Any) -> str:
+    """One evaluation, or a list of several."""
+    return tabulate(evaluation) if isinstance(evaluation, list) else describe(evaluation)
+
+
 def tabulate(results: list[dict[str, Any]]) -> str:
     """An agent's evaluations on several environments."""
     width = max(len(result["env"]) for result in results)
@@ -60,8 +65,8 @@ def _conditions(results: list[dict[str, Any]]) -> list[str]:
         backend = _BACKENDS.get(result["backend"], result["backend"])
         backends.setdefault(f"Backend: {backend}{version}", []).append(result["env"])
         if steps := result["train_steps"]:
-            teacher = f"the {result['teacher']} teacher" if result["teacher"] else "no teacher"
-            training = f"Trained for {steps:,} steps, with {teacher}"
+            teacher = f"taught by {result['teacher']}" if result["teacher"] else "with no teacher"
+            training = f"Trained for {steps:,} steps, {teacher}"
             trainings.setdefault(training, []).append(result["env"])
     lines = [
         line + f", for {', '.join(envs)}" * (len(envs) < len(results))
@@ -119,10 +124,8 @@ def define(parser: ArgumentParser) -> None:
 def run(values: Namespace) -> None:
     from sc2agents.evaluation import evaluate
     from sc2agents.files import quoted, write_file
-    from sc2gym.spec import MINIGAMES
 
-    agent, named = values.agent, (values.env or "").replace(",", " ").split()
-    envs = list(MINIGAMES) if named == ["all"] else named or [None]
+    agent, envs = values.agent, envs_for(values)
     options = given(values, "episodes", "seed", "backend", "greedy", "max_steps", "games")
     results = [evaluate(agent, env=env, progress=True, **options).to_dict() for env in envs]
     if len(results) > 1:

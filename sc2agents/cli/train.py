@@ -3,13 +3,13 @@
 from argparse import ArgumentParser, Namespace
 
 from sc2agents.cli.command import define_set, define_strings, given, imports, settings
-from sc2agents.cli.evaluate import describe
+from sc2agents.cli.evaluate import summarise
 
 _FLAGS = {
-    "env": "A minigame, or any Gymnasium id. Default: MoveToBeacon.",
+    "env": "A minigame, several as A,B or all, or any Gymnasium id. Default: MoveToBeacon.",
     "algo": "a2c, a3c, ppo, impala or dqn. Default: the recipe's.",
     "network": "Such as compact or fullyconv; see `sc2agents list`. Default: the recipe's.",
-    "recipe": "One of `sc2agents list`. Default: the first with your algo, network and teacher.",
+    "recipe": "One of `sc2agents list`. Default: unmasked, unless the network needs another.",
     "steps": "Agent steps in all, such as 200k or 5M. Default: the recipe's.",
     "seed": "Default: 0.",
     "out": "A new folder for the run. Default: one under runs/.",
@@ -19,7 +19,7 @@ _FLAGS = {
     "actors": "Processes that play, for impala, a3c and the real game. 0 plays in the trainer.",
     "ray": "Run those on Ray: the head's HOST:PORT, auto, local or none. See docs/cluster.md.",
     "config": "A YAML file of options. It overrides the recipe, and flags override it.",
-    "teacher": "scripted: imitate the map's scripted player first, and then go on with RL.",
+    "teacher": "An agent to imitate, such as scripted. For each map: --set teacher.MAP=AGENT.",
     "init": "A run folder, a checkpoint or pretrained[-layers], whose weights to start from.",
     "resume": "A run folder to go on with. --steps is then the new total.",
 }
@@ -49,6 +49,6 @@ def run(values: Namespace) -> None:
         return
     agent = train(callbacks=[Clips()], **options)
     if evaluation := RunFolder(agent.name).read_status()["evaluation"]:
-        print(describe(evaluation))
+        print(summarise(evaluation))
     print(f"\nSaved in {agent.name}. Next, try:")
     print(f"  sc2agents watch {quoted(agent.name)}{imports(values)}")

@@ -1,4 +1,4 @@
-"""Record an episode of an agent, and open its page."""
+"""Record an episode of an agent, and open its page: one for each map, if it has several."""
 
 import itertools
 import os
@@ -8,7 +8,7 @@ import webbrowser
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from sc2agents.cli.command import define_strings, given
+from sc2agents.cli.command import define_strings, envs_for, given
 from sc2agents.cli.record import define_playing
 
 
@@ -20,16 +20,25 @@ def define(parser: ArgumentParser) -> None:
 
 
 def run(values: Namespace) -> None:
-    from sc2agents.replay.exporting import Episode, check_suffix, export
-    from sc2agents.replay.recording import record
+    from sc2agents.replay.exporting import check_suffix
 
     # Not in the temporary folder, which Ubuntu's confined browsers cannot read.
-    names = (Path(f"watch-{number}.html") for number in itertools.count(1))
-    out = Path(values.out or next(name for name in names if not name.exists())).expanduser()
+    stems = (f"watch-{number}" for number in itertools.count(1))
+    unused = next(stem for stem in stems if not any(Path().glob(f"{stem}[.-]*html")))
+    out = Path(values.out or f"{unused}.html").expanduser()
     check_suffix(out)
+    envs = envs_for(values)
+    for env in envs:
+        _watch(values, env, out.with_stem(f"{out.stem}-{env}") if len(envs) > 1 else out)
+
+
+def _watch(values: Namespace, env: str | None, out: Path) -> None:
+    from sc2agents.replay.exporting import Episode, export
+    from sc2agents.replay.recording import record
+
     with tempfile.TemporaryDirectory() as folder:
-        options = given(values, "seed", "env", "backend", "greedy")
-        (path,) = record(values.agent, folder, first=values.episode, **options)
+        options = given(values, "seed", "backend", "greedy")
+        (path,) = record(values.agent, folder, first=values.episode, env=env, **options)
         export(path, out)
         episode = Episode(path)
         print(

@@ -21,7 +21,8 @@ from sc2agents.machine.child import START_SECONDS
 from sc2agents.machine.pool import POLL_SECONDS, Losses
 from sc2agents.networks.network import Network
 from sc2agents.rollout import Rollout
-from sc2agents.runners.collector import Collector, Decider, Plan
+from sc2agents.runners.collector import Decider, Plan
+from sc2agents.runners.rotation import Rotation
 from sc2gym.batch import Array
 from sc2gym.version import VERSION
 
@@ -53,7 +54,7 @@ class Player:
         plan = plan.for_actor(index, life)
         network.bf16 = network.bf16 and devices.has_fast_bf16(network.device)
         self.decider, self.rollout = Decider(network, plan.seed), plan.empty_rollout()
-        self.collector = Collector(plan, on_step)
+        self.collector = Rotation(plan, network, on_step)
 
     def play(self, weights: Array, version: int, epsilon: float | None, count: int) -> Array:
         """`count` rollouts, played one after another and sent side by side."""

@@ -27,13 +27,14 @@ _KINDS = {
     "teacher": "teacher.*",
     "budget": "steps|stopped_early",
     "starting weights": "init",
+    "maps trained on": "trained_on",
 }
 _MEASURE = re.compile(r"backend|game_version|rules\..*|eval_max_steps")
 _GROUP_OF = {
     option: field.name
     for field in dataclasses.fields(Config)
     for option in field.type.model_fields  # type: ignore[union-attr]
-} | {"game_version": "game", "stopped_early": "run"}
+} | {"game_version": "game", "stopped_early": "run", "trained_on": "run"}
 
 
 def text_of(value: Any) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import itertools
 import json
 import os
 import re
@@ -16,7 +17,7 @@ import pydantic
 
 from sc2agents.compare.conditions import settings_of, text_of
 from sc2agents.compare.statistics import smoothed
-from sc2agents.envs.environments import bare_id
+from sc2agents.envs.environments import bare_id, maps_in
 from sc2agents.envs.identity import Traits
 from sc2agents.files import quoted
 from sc2agents.runs import manifest
@@ -89,6 +90,7 @@ class _Evaluation(_Finite):
     env: str | None = None
     episodes: int | None = None
     max_steps: int | None = None
+    teacher: str | None = None
 
 
 class _Config(_Finite):
@@ -132,7 +134,7 @@ def read_runs(paths: Sequence[str | Path]) -> tuple[list[RunResult], list[LeftOu
         if isinstance(result, LeftOut):
             left_out.append(result)
         else:
-            results.append(dataclasses.replace(result, grid=grids[path.parent]))
+            results += [dataclasses.replace(each, grid=grids[path.parent]) for each in result]
     return results, left_out
 
 
@@ -161,8 +163,8 @@ def _find(path: Path, left_out: list[LeftOut], depth: int) -> Iterator[tuple[Pat
         left_out.append(LeftOut(str(path), "broken", str(error)))
 
 
-def _read(path: Path, name: str, sweep_error: str | None) -> RunResult | LeftOut:
-    """`sweep_error` is None outside a sweep, and empty if the sweep saw no failure."""
+def _read(path: Path, name: str, sweep_error: str | None) -> list[RunResult] | LeftOut:
+    """One for each map. `sweep_error` is None outside a sweep, and empty if that saw no failure."""
     folder = RunFolder(path)
     if sweep_error is not None and not os.path.exists(folder.config_path):
         if sweep_error:
@@ -181,24 +183,42 @@ def _read(path: Path, name: str, sweep_error: str | None) -> RunResult | LeftOut
             return LeftOut(
                 name, "not evaluated", f"It has no final score. {_remedy(path, options)}"
             )
-        evaluation = _Evaluation.model_validate(status["evaluation"])
-        if options.get("data") and evaluation.env:  # a log need not say where it is from
-            config.env = evaluation.env
-        taken = int(status.get("steps", config.steps))
+        scored = status["evaluation"] if maps_in(config.env) else [status["evaluation"]]
         with contextlib.suppress(UsageError):  # a user's algorithm need not be imported
             options = Config.of(options).flat()  # with the options that came after the run
-        options = json.loads(json.dumps(options, default=str))
-        env, traits, warnings = _played(folder, config)
+        options = json.loads(json.dumps(options, default=str)) | {"version": status.get("version")}
+        taken = int(status.get("steps", config.steps))
+        return [
+            _result(folder, name, config, options, taken, _Evaluation.model_validate(evaluation))
+            for evaluation in scored
+        ]
     except UsageError as error:
         return LeftOut(name, "broken", str(error))
     except (ValueError, KeyError, TypeError):
         return LeftOut(name, "broken", "Its config.yaml or run.json is not as `train` writes it.")
 
+
+def _result(
+    folder: RunFolder,
+    name: str,
+    config: _Config,
+    options: dict[str, Any],
+    taken: int,
+    evaluation: _Evaluation,
+) -> RunResult:
+    """Of one evaluation, after `taken` steps."""
+    maps, options = maps_in(config.env), dict(options)
+    if maps:
+        options |= {"trained_on": config.env, "teacher": evaluation.teacher}
+    if (maps or options.get("data")) and evaluation.env:  # a log need not say where it is from
+        config = config.model_copy(update={"env": evaluation.env})
+    env, traits, warnings = _played(folder, config)
     curve, rows = None, []
     try:
-        rows = _ROWS.validate_python(read_metrics(path))
+        logged = read_metrics(folder.path)
+        rows = _ROWS.validate_python(_of_one_map(logged, env) if maps else logged)
         curve = None if options.get("data") else _curve(rows)
-    except ValueError as error:
+    except (ValueError, TypeError) as error:
         reason = error if isinstance(error, UsageError) else "Its metrics.jsonl is damaged."
         warnings.append(f"{name} has no learning curve. {reason}")
     # A run ends with the row that passes its budget. One that went on had the budget lowered later.
@@ -208,10 +228,16 @@ def _read(path: Path, name: str, sweep_error: str | None) -> RunResult | LeftOut
     game = evaluation.game_version or (f"rules {rules}" if rules else None)
     options |= {"backend": evaluation.backend, "game_version": game}
     options |= {"eval_episodes": evaluation.episodes, "eval_max_steps": evaluation.max_steps}
-    options["version"] = status.get("version")
     figures = min(taken, steps), rows[-1].game_loops if rows else 0, evaluation.cut
     score = evaluation.mean
     return RunResult(name, env, config.seed, score, options, *figures, curve, traits, (), warnings)
+
+
+def _of_one_map(rows: list[dict[str, Any]], name: str) -> list[dict[str, Any]]:
+    """With that map's scores and episodes. Steps are still those of all the maps."""
+    episodes = itertools.accumulate(row.get(f"scored/{name}", 0) for row in rows)
+    pairs = zip(rows, episodes, strict=True)
+    return [row | {"score": row.get(f"score/{name}"), "episodes": count} for row, count in pairs]
 
 
 def _remedy(path: Path, options: dict[str, Any]) -> str:

@@ -16,6 +16,7 @@ from sc2agents.envs.seeding import Seeded, global_states, restore_globals, seed_
 from sc2agents.envs.wrappers import Batch, OnlyGame, Wrap, Wrapped, layers_of, scored
 from sc2agents.registry import import_module
 from sc2gym import spec
+from sc2gym.adapters import FullView
 from sc2gym.batch import Settings
 from sc2gym.errors import UsageError, check_choice, unknown
 
@@ -49,6 +50,8 @@ class EnvSource:
                 f"env must be a map's name, a Gymnasium id or a function that makes an "
                 f"environment, not a {type(env).__name__}. Try env=lambda: gym.make(...)."
             )
+        if maps_in(env):
+            raise UsageError(f"This plays one map at a time, so choose one of {env!r}.")
         module, _, env_id = env.rpartition(":")
         if env_id in gym.registry:
             return cls(env, gym.registry[env_id])
@@ -75,6 +78,13 @@ class EnvSource:
         if not isinstance(self.maker, EnvSpec) or not self.is_game:
             return None
         return str((self.maker.kwargs | self.options).get("map_name", Settings.map_name))
+
+    def full_view(self) -> FullView:
+        """What one of sc2gym's ids shows, before any objects or wrappers."""
+        options = getattr(self.maker, "kwargs", {}) | self.options
+        names = options.keys() & {field.name for field in dataclasses.fields(Settings)}
+        settings = Settings(**{name: options[name] for name in names})
+        return FullView(settings, options.get("layout", "NCHW"))
 
     def with_options(self, **options: Any) -> "EnvSource":
         return dataclasses.replace(self, options=self.options | options)
@@ -140,6 +150,13 @@ class EnvSource:
 
     def _one_of_a_batch(self) -> gym.Env[Any, Any]:
         return Checked(scored(self._one(), isinstance(self.maker, EnvSpec)), self.name)
+
+
+def maps_in(env: object) -> tuple[str, ...]:
+    """Those of "all" or of "A,B". One environment's name holds none."""
+    if env == "all":
+        return tuple(spec.MINIGAMES)
+    return tuple(env.replace(",", " ").split()) if isinstance(env, str) and "," in env else ()
 
 
 def bare_id(env: object) -> str:

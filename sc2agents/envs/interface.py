@@ -98,6 +98,7 @@ class Interface:
     functions: tuple[str, ...] = ()  # the pysc2 functions that the first head picks from
     action_form: Form | None = None  # of a Tuple or Dict action, whose `action_shape` is flat
     is_masked: bool = False  # whether the environment's own action mask is obeyed
+    maps: tuple[str, ...] = ()  # of an agent that learned several. Only its critic is told which.
     # The types that `pack` leaves out of a list. The config says which, so this is not stored.
     ignored_units: Annotated[tuple[str, ...], Field(exclude=True)] = ()
 

@@ -43,6 +43,9 @@ class Body(nn.Module):
     summary_size: int
     state_size = 0
     pointed: tuple[str, ...] = ()  # the names of the heads that `point` serves
+    chooses_calls = False  # whether it has a `chooser` of whole calls, in place of the usual heads
+    # The weights [outputs, inputs] that read its `vectors`, and the column at which those begin.
+    reads_vectors_at: tuple[str, int] | None = None
     conditions_on_function = True
     scores_every_pixel = True  # which action values need
     is_convolution_heavy = False

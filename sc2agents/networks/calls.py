@@ -96,7 +96,9 @@ class Aim(nn.Module):
 
     surfaces: Tensor  # [functions] int64: which of SURFACES each clicks on
     priors: Tensor  # [functions, roles]
-    powers: Tensor  # [2, side]: c and -c^2 / 2, for each pixel's centre c, in widths from the middle
+    powers: (
+        Tensor  # [2, side]: c and -c^2 / 2, for each pixel's centre c, in widths from the middle
+    )
     orders: Tensor  # [is mirrored, (x, y), side]: the pixels, in the order that the network sees
 
     def __init__(self, interface: Interface, heads: list[int], width: int) -> None:

@@ -216,6 +216,7 @@ class Compact(Body):
         self.summarisers = nn.ModuleList(
             initialised(nn.Linear(size, options.hidden_size), 1.0) for size in sizes
         )
+        self.reads_vectors_at = f"summarisers.{len(towers)}.weight", 0
         by_name = {item.name: tower for item, tower in zip(self.sources, towers, strict=True)}
         heads = pointing_heads(interface, {s.name: s.image_shape[1:] for s in self.sources})
         pixel_head = FocusedPixelHead if options.focus else PixelHead

@@ -98,6 +98,7 @@ class Custom(Body):
         self.summary_size = options.hidden_size
         size = self.vectors.size + sum(tower.size for tower in towers.values())
         self.summariser = initialised(nn.Linear(size, options.hidden_size), 1.0)
+        self.reads_vectors_at = "summariser.weight", size - self.vectors.size
         maps = {
             item.name: item.image_shape[1:] for item in self.sources if towers[item.name].is_map
         }

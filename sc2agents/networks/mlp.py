@@ -9,6 +9,8 @@ from sc2agents.rollout import Inputs
 
 
 class MLP(Body):
+    reads_vectors_at = "layers.0.weight", 0
+
     def __init__(self, interface: Interface, options: NetworkOptions) -> None:
         super().__init__()
         refuse_unread("mlp", interface, "layers", "image", "units")

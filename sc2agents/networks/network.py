@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -10,14 +11,12 @@ from torch import Tensor, nn
 
 from sc2agents.distributions import Categorical, Crossed, Distribution, Policy, as_categorical
 from sc2agents.envs.interface import LEGAL, Head, Interface
-from sc2agents.losses import live_mean
 from sc2agents.networks.body import Body, NetworkOptions, initialised
 from sc2agents.networks.cores import make_cell, unrolled
+from sc2agents.networks.return_scale import ReturnScale
 from sc2agents.networks.user_modules import set_mode
 from sc2agents.networks.vectors import Standardised
 from sc2agents.rollout import Inputs, Rollout
-
-_SMALLEST_SCALE = 0.01
 
 
 class Output(NamedTuple):
@@ -35,45 +34,6 @@ class Replayed(NamedTuple):
     state: Tensor  # [N, state_size], after the last step
 
 
-class ReturnScale(nn.Module):
-    """The running root mean square of the returns.
-
-    The critic predicts in this unit and the losses are measured in it, so that one set of options
-    suits scores of 1 and of 10,000.
-    """
-
-    value: Tensor
-    updates: Tensor
-
-    def __init__(self, critic: nn.Linear) -> None:
-        super().__init__()
-        self._critic = (critic,)  # in a tuple, so that its weights are not registered twice
-        self.register_buffer("value", torch.ones(()))
-        self.register_buffer("updates", torch.zeros(()))
-
-    @torch.no_grad()
-    def track(
-        self, returns: Tensor, live: Tensor | None = None, keep_values: bool = False
-    ) -> Tensor:
-        """Take in some more returns, and give the new scale.
-
-        `keep_values` rescales the critic to predict what it did (PopArt, van Hasselt et al. 2016).
-        Returns that bootstrap from this same critic otherwise grow with the scale, and with gamma
-        near 1 the two can drive each other without limit.
-        """
-        squares, before = returns.square(), self.value.clone()
-        mean_square = squares.mean() if live is None else live_mean(squares, live)
-        self.updates += 1
-        rate = self.updates.reciprocal().clamp(min=0.01)  # a plain mean at first
-        scale = before.square().lerp(mean_square, rate).sqrt().clamp(_SMALLEST_SCALE)
-        self.value.copy_(scale)
-        if keep_values:
-            change = (before / scale).where(self.updates > 1, 1.0)  # at first there are none
-            for weights in self._critic[0].parameters():
-                weights.mul_(change)
-        return scale
-
-
 class Network(nn.Module):
     uses: Tensor | None
 
@@ -85,11 +45,11 @@ class Network(nn.Module):
         memory = "lstm" if options.recurrent is True else options.recurrent
         self.core = None if memory is False else make_cell(memory, size)
         self.state_size = body.state_size + (self.core.state_size if self.core else 0)
-        self.critic = initialised(nn.Linear(size, 1), 0.1)
+        self.critic = initialised(nn.Linear(size, len(interface.maps) or 1), 0.1)
         self.return_scale = ReturnScale(self.critic)
         self._standardised = [part for part in body.modules() if isinstance(part, Standardised)]
         self._is_first_update = True
-        if not hasattr(body, "chooser"):
+        if not body.chooses_calls:
             self._add_heads(size)
 
     def _add_heads(self, size: int) -> None:
@@ -151,10 +111,17 @@ class Network(nn.Module):
         return torch.zeros(games, self.state_size, device=self.device)
 
     def forward(
-        self, inputs: Inputs, state: Tensor | None = None, first: Tensor | None = None
+        self,
+        inputs: Inputs,
+        state: Tensor | None = None,
+        first: Tensor | None = None,
+        map_index: int | None = None,
     ) -> Output:
         """`inputs` holds T * N observations, time first. A network with memory also needs its
-        `state` [N, state_size], and `first` [T, N], which marks the openings of episodes."""
+        `state` [N, state_size], and `first` [T, N], which marks the openings of episodes.
+
+        The value is for the map that is being learned, unless `map_index` names another.
+        """
         if state is None or first is None:
             state = self.initial_state(len(next(iter(inputs.values()))))
             first = torch.ones(1, len(state), dtype=torch.bool, device=self.device)
@@ -166,12 +133,14 @@ class Network(nn.Module):
             kept = state[:, self.body.state_size :]
             recalled, core_state = unrolled(self.core, summary, kept, first)
             summary, memory = summary + recalled, torch.cat([memory, core_state], 1)
-        chooser: Any = getattr(self.body, "chooser", None)
-        policy = chooser(summary, details) if chooser else self._by_heads(summary, details, inputs)
+        body: Any = self.body
+        choose = body.chooser if body.chooses_calls else functools.partial(self._by_heads, inputs)
+        at = self.return_scale.map_index if map_index is None else map_index
         # The clone keeps a later `track` from changing this pass's gradient.
-        return Output(policy, self.critic(summary)[:, 0] * self.return_scale.value.clone(), memory)
+        value = self.critic(summary)[:, at] * self.return_scale.values[at].clone()
+        return Output(choose(summary, details), value, memory)
 
-    def _by_heads(self, summary: Tensor, details: Any, inputs: Inputs) -> Policy:
+    def _by_heads(self, inputs: Inputs, summary: Tensor, details: Any) -> Policy:
         legal = self._legal(inputs)
 
         def others(function: Tensor) -> list[Distribution]:

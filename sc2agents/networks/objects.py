@@ -17,9 +17,20 @@ from sc2agents.networks.body import Body, Encoding, NetworkOptions, initialised
 from sc2agents.networks.calls import Chooser, Seen
 from sc2agents.networks.pooling import embedded, mixed
 from sc2agents.networks.units import described_in, unit_list_of
-from sc2agents.networks.vectors import Stocks, Vectors
+from sc2agents.networks.vectors import IN_TRAINING, Stocks, Vectors
 from sc2agents.rollout import ON_DETOUR, Inputs
 from sc2gym.errors import UsageError
+
+_POOLS = GROUPS + 3  # each group's mean, the maxima, and the two sides' totals
+_CROWD = 16  # units whose total counts as 1
+
+
+def _totals(pool: Tensor, units: Described) -> Tensor:
+    """[B, 2 * width]: sums over own units and over the rest. A mean cannot say how many Barracks
+    are busy, or how much health a side has left."""
+    members = torch.count_nonzero(units.shares, dim=2)[..., None] / _CROWD
+    selected, other_own, strangers = (members * pool[:, :GROUPS]).unbind(1)
+    return torch.cat([selected + other_own, strangers], 1)
 
 
 def _activated(sums: Tensor) -> Tensor:
@@ -28,7 +39,7 @@ def _activated(sums: Tensor) -> Tensor:
 
 
 class ObjectNet(Body):
-    scores_every_pixel = False
+    chooses_calls, scores_every_pixel = True, False
     signs: Tensor  # [is mirrored, features]
 
     def __init__(self, interface: Interface, options: NetworkOptions) -> None:
@@ -48,9 +59,10 @@ class ObjectNet(Body):
         signs = torch.tensor(unit_features.mirror_signs()[:features])
         self.register_buffer("signs", torch.stack([signs.abs(), signs]), persistent=False)
         width = self.add_row_layers(features, kinds, options)
-        self.vectors, self.stocks = Vectors(interface), Stocks(interface)
-        facts = (GROUPS + 1) * width + self.vectors.size + sizes.facts[0][0] + self.stocks.size
+        self.vectors, self.stocks = Vectors(interface), Stocks(interface, IN_TRAINING)
+        facts = _POOLS * width + self.vectors.size + sizes.facts[0][0] + self.stocks.size
         self.overview = initialised(nn.Linear(facts, hidden), 1.0)
+        self.reads_vectors_at = "overview.weight", _POOLS * width
         rounds = range(max(options.depth - 1, 0))
         self.mixers: Any = nn.ModuleList(
             initialised(nn.Linear(width, width, False), 1) for _ in rounds
@@ -70,7 +82,8 @@ class ObjectNet(Body):
     def forward(self, inputs: Inputs, state: Tensor, first: Tensor) -> Encoding:
         units = described_in(inputs, self.source)
         features, pool = self.embed(units, self.signs.index_select(0, units.is_mirrored))
-        facts = [pool.flatten(1), self.vectors(inputs), units.facts, *self.stocks(inputs)]
+        facts = [pool.flatten(1), _totals(pool, units), self.vectors(inputs), units.facts]
+        facts += self.stocks(inputs)
         summary = _activated(self.overview(torch.cat(facts, 1)))
         for mixer, context in zip(self.mixers, self.contexts, strict=True):
             features, pool = mixed(features, mixer.weight, context(summary), units)

@@ -102,7 +102,7 @@ class AtariNet(PaperBody):
         self.player = None
         if self.vectors.size:
             self.player = initialised(nn.Linear(self.vectors.size, _FILTERS), 1.0)
-            joined += _FILTERS
+            self.reads_vectors_at, joined = ("player.weight", 0), joined + _FILTERS
         self.hidden = initialised(nn.Linear(joined, _HIDDEN))
 
     def forward(self, inputs: Inputs, state: Tensor, first: Tensor) -> Encoding:

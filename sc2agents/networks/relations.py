@@ -1,4 +1,4 @@
-"""The network of the `pretrained` agents. It reads a list, as objects.py does, but has a head for
+"""A network for a masked run. It reads a list, as objects.py does, but has a head for
 each argument and no prior: a table says which units suit a function."""
 
 from typing import Any, NamedTuple
@@ -83,6 +83,7 @@ class RelationNet(Body):
         self.by_features = initialised(nn.Linear(sizes.features[0][1], width, bias=False))
         overview = self.vectors.size + sizes.facts[0][0] + self.stocks.size
         self.overview = initialised(nn.Linear(overview + (GROUPS + 1) * width, hidden), 1.0)
+        self.reads_vectors_at = "overview.weight", (GROUPS + 1) * width
         rounds = range(max(options.depth - 1, 0))
         self.mixers: Any = nn.ModuleList(
             initialised(nn.Linear(width, width, False), 1) for _ in rounds

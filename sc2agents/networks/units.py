@@ -93,6 +93,7 @@ class UnitNet(Body):
         self.summariser = initialised(
             nn.Linear(GROUPS * width + self.vectors.size, options.hidden_size)
         )
+        self.reads_vectors_at = "summariser.weight", GROUPS * width
         self.pointer_heads = nn.ModuleDict(
             {
                 head.name: PointerHead(head.side, options)

@@ -30,6 +30,7 @@ _STOCKS = (
     {Player.FOOD_WORKERS: 1 / 16},
     {Player.IDLE_WORKER_COUNT: 1},
 )
+IN_TRAINING = {Player.FOOD_USED: 1 / 4, Player.FOOD_WORKERS: -1 / 4, Player.ARMY_COUNT: -1 / 4}
 
 
 def signed_log(values: Tensor) -> Tensor:
@@ -37,12 +38,13 @@ def signed_log(values: Tensor) -> Tensor:
     return values.sign() * values.abs().log1p()
 
 
-def _size(item: Input, interface: Interface) -> int:
-    if item.kind == "categories":
-        return sum(count for _, count in item.ranges)
-    if item.kind == "last_action":
-        return len(interface.functions) + 1
-    return len(interface.functions) if item.kind == "available" else math.prod(item.shape)
+def _columns(item: Input, interface: Interface) -> list[tuple[object, ...]]:
+    """What each of an input's columns stands for."""
+    if item.kind in ("available", "last_action"):
+        refused = ("refused",) * (item.kind == "last_action")
+        return [(item.name, name) for name in (*interface.functions, *refused)]
+    size = sum(count for _, count in item.ranges) or math.prod(item.shape)
+    return [(item.name, size, index) for index in range(size)]
 
 
 class Standardised(nn.Module):
@@ -99,11 +101,12 @@ class Stocks(nn.Module):
 
     weights: Tensor  # [len(Player), size]
 
-    def __init__(self, interface: Interface) -> None:
+    def __init__(self, interface: Interface, *more: dict[Player, float]) -> None:
         super().__init__()
+        stocks = (*_STOCKS, *more)
         self.names = [item.name for item in interface.inputs_of("player")]
-        self.size = len(self.names) * len(_STOCKS)
-        weights = torch.tensor([[stock.get(entry, 0.0) for stock in _STOCKS] for entry in Player])
+        self.size = len(self.names) * len(stocks)
+        weights = torch.tensor([[stock.get(entry, 0.0) for stock in stocks] for entry in Player])
         self.register_buffer("weights", weights, persistent=False)
 
     def forward(self, inputs: Inputs) -> list[Tensor]:
@@ -116,7 +119,8 @@ class Vectors(nn.Module):
         super().__init__()
         self.items = interface.inputs_of(*_KINDS)
         self.functions = len(interface.functions)
-        self.size = sum(_size(item, interface) for item in self.items)
+        self.columns = [column for item in self.items for column in _columns(item, interface)]
+        self.size = len(self.columns)
         self.standardised = nn.ModuleList(map(Standardised, interface.inputs_of("vector")))
 
     def forward(self, inputs: Inputs) -> Tensor:

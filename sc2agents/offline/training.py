@@ -190,7 +190,7 @@ class _OfflineRun(Run):
         ):
             self.folder.note_played(agent.source())
             limits: dict[str, Any] = {"max_steps": options.eval_max_steps, "progress": progress}
-            self.score(lambda: evaluate(agent, self.eval_episodes, **limits), **facts)
+            self.score(lambda: [evaluate(agent, self.eval_episodes, **limits)], **facts)
         return agent
 
 

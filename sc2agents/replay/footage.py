@@ -67,7 +67,7 @@ def ending(reason: str) -> Call:
 def footage_of(episode: Episode) -> Footage:
     meta, settings = episode.meta, episode.meta.settings
     about = f", trained for {meta.train_steps:,} steps" if meta.train_steps else ""
-    about += f" with the {meta.teacher} teacher" if meta.teacher and not meta.scripted else ""
+    about += f", taught by {meta.teacher}" if meta.teacher and not meta.scripted else ""
     which = "seed {}, episode {}".format(*meta.origin) if meta.origin else f"seed {meta.seed}"
     which += f" · {meta.game_version}" if meta.game_version else ""
     return Footage(

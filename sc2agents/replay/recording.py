@@ -104,7 +104,7 @@ def describe(agent: Agent, envs: VectorEnv, greedy: bool) -> Meta:
         game_version=game_version(envs),
         agent=agent.name.encode(errors="replace").decode(),  # a path need not be UTF-8
         scripted=is_scripted,
-        teacher="scripted" if is_scripted else agent.config.run.teacher,
+        teacher="scripted" if is_scripted else agent.config.teacher_on(source.name),
         train_steps=agent.train_steps,
         seed=0,
         greedy=greedy,

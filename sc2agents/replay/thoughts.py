@@ -67,7 +67,7 @@ class Thinker:
         inputs = {name: torch.cat([x[name] for x in seen]).to(network.device) for name in seen[0]}
         state = network.initial_state(1) if self._state is None else self._state
         never = torch.zeros(len(seen), 1, dtype=torch.bool, device=network.device)
-        output = agent.supported(network(inputs, state, never), inputs)
+        output = agent.supported(network(inputs, state, never, agent.map_index), inputs)
         self._steps, self._state = [], output.state
         for name, rows in _thoughts(agent, torch.cat(choices), output, self._greedy):
             self._writer.extend(name, rows.cpu().numpy())

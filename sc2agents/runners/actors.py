@@ -1,5 +1,6 @@
 """Many actors and one learner, in step (on the real game) or not (IMPALA)."""
 
+import collections
 from typing import Any, Protocol
 
 from sc2agents.learner import Learner
@@ -79,21 +80,27 @@ class AsynchronousRunner(_ActorRunner):
         than `backlog` updates' worth are left waiting, which bounds the lag."""
         super().__init__(learner, actors)
         self.games, self.backlog = games, backlog
-        self.queue: list[Rollout] = []
+        self.queues: dict[int, list[Rollout]] = collections.defaultdict(list)  # by map
 
     def advance(self, progress: float) -> list[Report]:
-        if self._queued_games() < self.games:
+        if _games_in(self._longest_queue()) < self.games:
             self.actors.request(self.learner.epsilon(progress))
             if arrived := [rollout for _, rollout in self.actors.gather()]:
-                self.queue.append(Rollout.join(arrived))  # a copy, which frees the actors' own
-        if self._queued_games() < self.games:
+                # Joining makes a copy, which frees the actors' own.
+                for index, rollout in Rollout.join(arrived).by_map().items():
+                    self.queues[index].append(rollout)
+        if _games_in(queue := self._longest_queue()) < self.games:
             return []
-        queued = Rollout.join(self.queue) if len(self.queue) > 1 else self.queue[0]
+        queued = Rollout.join(queue) if len(queue) > 1 else queue[0]
         rest = queued.map(lambda tensor: tensor[:, self.games :])
-        self.queue = [rest] if rest.live.numel() else []
-        if self._queued_games() < self.backlog * self.games:
+        queue[:] = [rest] if rest.live.numel() else []
+        if _games_in(self._longest_queue()) < self.backlog * self.games:
             self.actors.request(self.learner.epsilon(progress))
         return self.learn(queued.map(lambda tensor: tensor[:, : self.games].contiguous()), progress)
 
-    def _queued_games(self) -> int:
-        return sum(rollout.live.shape[1] for rollout in self.queue)
+    def _longest_queue(self) -> list[Rollout]:
+        return max(self.queues.values(), key=_games_in, default=[])
+
+
+def _games_in(queue: list[Rollout]) -> int:
+    return sum(rollout.live.shape[1] for rollout in queue)

@@ -76,6 +76,7 @@ class Plan:
     seed: int
     phase: float = 0.0  # 0 to 1: sets these games' staggered starts between another learner's
     detours: float = 0.0  # the chance of starting one at each decision
+    later_maps: tuple[EnvSource, ...] = ()  # if the run has several; `source` is then the first
 
     def for_actor(self, index: int, life: int) -> "Plan":
         """The same, with games that no other actor or earlier life of this one has played."""

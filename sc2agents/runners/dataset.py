@@ -32,6 +32,8 @@ def stretches(data: Dataset, rows: Array, steps: int) -> Rollout:
         faults=zeros.bool(),
         refused=zeros.bool(),
         version=zeros[:1].long(),
+        map_index=zeros[:1].long(),
+        haste=zeros[:1] + 1,
         moments=torch.zeros(1, len(rows), 0, dtype=torch.float64),
     )
 

@@ -11,7 +11,8 @@ from sc2agents.learner import Learner
 from sc2agents.machine.pool import Pool
 from sc2agents.machine.sharing import share
 from sc2agents.optimiser import Optimiser
-from sc2agents.runners.collector import Collector, Decider, Plan
+from sc2agents.runners.collector import Decider, Plan
+from sc2agents.runners.rotation import Rotation
 from sc2agents.runners.runner import Report, learn_from
 
 
@@ -31,7 +32,7 @@ class HogwildWorker:
         self.local = ActorLearner(shared, make_learner)
         self.rollout = plan.empty_rollout()
         self.decider = Decider(self.local.own, plan.seed)
-        self.collector = Collector(plan, beat)
+        self.collector = Rotation(plan, self.local.own, beat)
 
     def handle(self, progress: float) -> Report:
         return self.local.take_turn(

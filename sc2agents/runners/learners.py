@@ -246,6 +246,7 @@ def _joined(reports: list[dict[str, Any]]) -> Report:
     names = dict.fromkeys(name for part in parts for name in part)
     means = {name: statistics.fmean(p[name] for p in parts if name in p) for name in names}
     sums = {name: sum((r[name] for r in reports[1:]), first) for name, first in reports[0].items()}
+    sums["map_index"] = reports[0]["map_index"]
     return Report(statistics=means, **sums)  # type: ignore[arg-type]
 
 

@@ -12,7 +12,8 @@ from sc2agents.machine.pool import Pool
 from sc2agents.machine.sharing import copy_weights, share, shared_copies
 from sc2agents.networks.network import Network
 from sc2agents.rollout import Rollout
-from sc2agents.runners.collector import Collector, Decider, Plan
+from sc2agents.runners.collector import Decider, Plan
+from sc2agents.runners.rotation import Rotation
 
 
 @dataclasses.dataclass
@@ -30,7 +31,7 @@ class ActorWorker:
     ) -> None:
         plan = plan.for_actor(index, life)
         self.slot, self.decider = slot, Decider(copy.deepcopy(slot.network), plan.seed)
-        self.collector = Collector(plan, beat)
+        self.collector = Rotation(plan, self.decider.network, beat)
 
     def handle(self, request: dict[str, float | None]) -> str:
         slot = self.slot

@@ -24,6 +24,7 @@ class Report:
     statistics: dict[str, SupportsFloat]  # a GPU's stay there until a row of the log is written
     shaped_returns: list[float] = dataclasses.field(default_factory=list)
     game_steps: int = 0  # that passed in the games: more than `steps`, if the agent waits
+    map_index: int = 0
     moments: list[list[float]] = dataclasses.field(default_factory=list)  # one for each learner
 
     @classmethod
@@ -37,6 +38,7 @@ class Report:
             faults=int(np.count_nonzero(rollout.faults.numpy())),
             statistics={name: _number(name, value) for name, value in statistics.items()},
             moments=rollout.moments.mean(1).tolist() if rollout.moments.numel() else [],
+            map_index=int(rollout.map_index[0, 0]),
             game_steps=int(rollout.waits.numpy()[played].sum()),
             shaped_returns=shaped[~np.isnan(shaped)].tolist(),
         )
@@ -55,6 +57,7 @@ def learn_from(
     learner: Learner[Any], rollout: Rollout, progress: float, sent: Sequence[Inputs] = ()
 ) -> Report:
     """One update, on the learner's device. `sent` is as in `Rollout.to`."""
+    learner.network.return_scale.map_index = int(rollout.map_index[0, 0])
     on_device = rollout.to(learner.network.device, sent)
     figures = learner.gauges.read(rollout, on_device)
     with learner.network.tracking_inputs(on_device):

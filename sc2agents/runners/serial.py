@@ -3,7 +3,8 @@
 from typing import Any
 
 from sc2agents.learner import Learner
-from sc2agents.runners.collector import Collector, Decider, Plan
+from sc2agents.runners.collector import Decider, Plan
+from sc2agents.runners.rotation import Rotation
 from sc2agents.runners.runner import Report, learn_from
 
 
@@ -15,7 +16,7 @@ class SerialRunner:
         self.learner = learner
         self.rollout = plan.empty_rollout()
         self.decider = Decider(learner.network, plan.seed)
-        self.collector = Collector(plan)
+        self.collector = Rotation(plan, learner.network)
 
     def advance(self, progress: float) -> list[Report]:
         self.decider.epsilon = self.learner.epsilon(progress)

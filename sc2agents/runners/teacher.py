@@ -1,22 +1,36 @@
-"""Imitation of a scripted player (DAgger, Ross et al. 2011), and then the handover to RL."""
+"""Imitation of a teacher (DAgger, Ross et al. 2011), and then the handover to RL."""
 
+import contextlib
 import dataclasses
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from sc2agents.envs.environments import game_settings
+from sc2agents.envs.interface import Interface
+from sc2agents.envs.unit_features import SURFACES
 from sc2agents.learner import Learner
+from sc2agents.networks import prior
+from sc2agents.networks.units import described_in
 from sc2agents.rollout import Inputs
 from sc2agents.runners.collector import Collector, Decider, Decision, Plan
+from sc2agents.runners.rotation import Rotation
 from sc2agents.runners.runner import Report, Runner
-from sc2gym import scripted, spec
+from sc2gym import spec
+from sc2gym.batch import Array
 from sc2gym.errors import UsageError
 
 _GUIDED_SHARE = 0.5  # of the lessons, over which the student takes over all the games
+_LEAST_PRIOR = -1.0  # of a click on a row, for that to be what a teacher is taken to mean
+
+
+class Tutor(Protocol):
+    """See training/tutor.py."""
+
+    def advise(self, first: Array) -> Any: ...
+    def note(self, actions: Any) -> None: ...
 
 
 class LessonRunner:
@@ -25,16 +39,26 @@ class LessonRunner:
 
     restarts = 0
 
-    def __init__(self, student: Learner[Any], plan: Plan) -> None:
+    def __init__(
+        self,
+        student: Learner[Any],
+        plan: Plan,
+        teachers: Sequence[Callable[[Collector, int], Tutor]],
+    ) -> None:
+        """There is one of `teachers` for each map."""
         self.student, self.interface = student, plan.interface
         self.rollout = plan.empty_rollout()
         self.decider = Decider(student.network, plan.seed)
-        self.collector = Collector(plan)
-        settings = game_settings(self.collector.envs)
-        assert settings is not None
-        self.teacher = scripted.player_for(settings)
+        self.collector = Rotation(plan, student.network)
+        with contextlib.ExitStack() as on_refusal:
+            on_refusal.callback(self.close)
+            pairs = zip(teachers, self.collector.collectors, strict=True)
+            self.tutors = [teacher(collector, plan.seed) for teacher, collector in pairs]
+            on_refusal.pop_all()
+        self.suits = prior.over_targets(plan.interface.functions) >= _LEAST_PRIOR
         self.guided = torch.ones(plan.games, dtype=torch.bool)  # the games that the teacher plays
-        self.helped = self.guided.clone()  # the games whose present episode it has played in
+        # [maps, N]: the games whose present episode it has played in
+        self.helped = self.guided.repeat(len(teachers), 1)
         self.labels: list[Tensor] = []  # for each step so far, [N, heads]
         self.helped_steps: list[Tensor] = []
 
@@ -51,25 +75,52 @@ class LessonRunner:
         return [Report.of(rollout, statistics | {"teacher_share": self.guided.float().mean()})]
 
     def _decide(self, inputs: Inputs, state: Tensor, first: Tensor) -> Decision:
-        self.helped = self.guided | (self.helped & ~first)
-        self.helped_steps.append(self.helped)
-        self.labels.append(label := self._label())
+        index = self.student.network.return_scale.map_index
+        self.helped[index] = helped = self.guided | (self.helped[index] & ~first)
+        self.helped_steps.append(helped)
+        label = _choices(self.interface, self.tutors[index].advise(first.numpy()))
+        self.labels.append(label := self._aimed_at_rows(label, inputs))
         own = self.decider(inputs, state, first)
-        return own._replace(actions=label.where(self.guided[:, None], own.actions.cpu()))
+        actions = label.where(self.guided[:, None], own.actions.cpu())
+        self.tutors[index].note(self.interface.to_env(actions.numpy()))
+        return own._replace(actions=actions)
 
-    def _label(self) -> Tensor:
-        actions = self.teacher.act(self.collector.observations)
-        actions = np.pad(actions, ((0, 0), (0, self.interface.action_shape[0] - actions.shape[1])))
-        choices = self.interface.from_env(actions)
-        if (lost := (self.interface.to_env(choices) != actions).any(0)).any():
-            raise UsageError(
-                f"The teacher sets {spec.Column(int(np.argmax(lost))).name.lower()}, which this "
-                "agent cannot. Start a new run without that argument in fixed_arguments."
-            )
-        return torch.from_numpy(choices)
+    def _aimed_at_rows(self, label: Tensor, inputs: Inputs) -> Tensor:
+        """A teacher with other inputs may place a unit one pixel from where the student does. As
+        it stands, its click would teach the student to aim at the ground there."""
+        lists = self.interface.inputs_of("units") if self.interface.functions else []
+        for units in (described_in(inputs, item) for item in lists):
+            suits = self.suits[label[:, 0]].gather(1, units.roles)  # [N, U]
+            for index, head in enumerate(self.interface.heads):
+                if head.name in SURFACES:
+                    kinds, pixels = units.targets[:, SURFACES.index(head.name)].unbind(1)
+                    click, side = label[:, index, None], head.side
+                    misses = (pixels % side - click % side) ** 2 + (
+                        pixels // side - click // side
+                    ) ** 2
+                    miss, row = misses.where(suits & (kinds > 0), 3).min(1, keepdim=True)
+                    label[:, index] = pixels.gather(1, row).where(miss <= 2, click)[:, 0]
+        return label
 
     def close(self) -> None:
         self.collector.close()
+
+
+def _choices(interface: Interface, actions: Any) -> Tensor:
+    """[N, heads], from an environment's actions."""
+    form = interface.action_form
+    choices = interface.from_env(form.flat(actions) if form else actions)
+    if interface.functions:
+        heads = {head.name for head in interface.heads}
+        for function in np.unique(choices[:, 0]):
+            given = actions[choices[:, 0] == function]
+            for name in set(spec.function_named(interface.functions[function]).arguments) - heads:
+                if given[:, spec.ARGUMENTS[name].column].any():
+                    raise UsageError(
+                        f"The teacher sets {name}, which this agent cannot. Start a new run "
+                        "without that argument in fixed_arguments."
+                    )
+    return torch.from_numpy(choices)
 
 
 @dataclasses.dataclass

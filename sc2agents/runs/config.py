@@ -11,6 +11,7 @@ from sc2agents.envs.environments import (
     bare_observation_space,
     episode_loops,
     game_settings,
+    maps_in,
     user_maps,
     user_units,
 )
@@ -56,7 +57,8 @@ class Config:
         names = [("algorithm", self.run.algo), ("network", self.network.network)]
         names += [("memory", str(self.network.recurrent))]
         names += [("wrapper", name) for name in self.run.wrap]
-        return OwnCode.named(names, self._user_map())
+        own_maps = (config._user_map() for config in self.by_map())
+        return OwnCode.named(names, [each for each in own_maps if each])
 
     def _user_map(self) -> Any:
         return user_maps().get(str(self.interface.env_options.get("map_name", self.run.env)))
@@ -69,6 +71,22 @@ class Config:
     def method(self) -> Method:
         return methods_for(self.run.data)[self.run.algo]
 
+    @property
+    def maps(self) -> tuple[str, ...]:
+        """Empty unless the run has several."""
+        return maps_in(self.run.env)
+
+    def by_map(self) -> list["Config"]:
+        """The run on each of its environments alone."""
+        return [self.changed(env=name) for name in self.maps] or [self]
+
+    def teacher_on(self, env: str) -> str | None:
+        """On a map that it had no teacher for, an agent owes something to all of them."""
+        teacher = self.run.teacher
+        if not isinstance(teacher, dict):
+            return teacher
+        return teacher.get(env, teacher.get("other", ", ".join(dict.fromkeys(teacher.values()))))
+
     def flat(self) -> dict[str, Any]:
         """The inverse of `of`, in plain values."""
         groups = (getattr(self, field.name) for field in dataclasses.fields(self))
@@ -78,7 +96,12 @@ class Config:
         return Config.of(self.flat() | options)
 
     def source(self, function: EnvFunction | None = None) -> EnvSource:
-        """The run's environment. One that came from a function needs that function again."""
+        """The run's environment. One that came from a function needs that function again.
+
+        Of several maps, it is the first.
+        """
+        if self.maps:
+            return self.by_map()[0].source()
         if function is None and self.run.env.startswith("<"):
             raise UsageError(
                 f"This agent was trained on {self.run.env}, which a checkpoint cannot hold. "

@@ -58,6 +58,10 @@ def _plain(name: str, value: Any) -> Any:
     if name == "wrap" and (callable(value) or isinstance(value, list | tuple)):
         wraps = [value] if callable(value) else value
         return [WRAPPERS.name_for(wrap, register_wrapper) for wrap in wraps]
+    if name == "env" and isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    if name == "teacher" and isinstance(value, dict):
+        return {key: _plain(name, each) for key, each in value.items()}
     return str(value) if isinstance(value, Path) else value
 
 

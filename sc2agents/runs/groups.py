@@ -18,7 +18,7 @@ MAX_ACTORS = 1024
 
 
 class RunOptions(Options):
-    env: str = "MoveToBeacon"
+    env: str = "MoveToBeacon"  # or several maps: "A,B" or "all"
     algo: str = "a2c"
     recipe: str | None = None  # the one that the other options started from
     backend: Literal["sim", "sc2"] = "sim"
@@ -28,7 +28,7 @@ class RunOptions(Options):
     steps: Count = 300_000  # agent steps, summed over all games
     seed: int = Field(0, ge=0, lt=2**63)
     init: str | None = None  # the agent whose weights training started from
-    teacher: Literal["scripted"] | None = None
+    teacher: str | dict[str, str] | None = None  # an agent, or one for each map and `other`
     # Of `steps`, those spent imitating it. 0 where only the starting weights owe it anything.
     teacher_steps: Count | Literal[0] | None = None
     teacher_share: float = Field(0.5, gt=0, le=1)  # of `steps`, unless teacher_steps is set

@@ -55,14 +55,17 @@ class MetricsLog:
     def unwritten_steps(self) -> int:
         return self.counters.steps - self._since.steps
 
-    def add(self, report: Report, step_mul: int) -> None:
+    def add(self, report: Report, step_mul: int, map_name: str | None = None) -> None:
+        """With the name of one of several maps, its scores are kept apart."""
         counters = self.counters
         counters.steps += report.steps
         counters.game_loops += report.game_steps * step_mul
         counters.episodes += len(report.scores)
         counters.updates += 1
         counters.faults += report.faults
-        self._values["score"] += report.scores
+        self._values["score"] += [] if map_name else report.scores
+        if map_name:
+            self._values[f"score/{map_name}"] += report.scores
         if report.shaped_returns:
             self._values["shaped_return"] += report.shaped_returns
         for name, value in report.statistics.items():
@@ -81,6 +84,8 @@ class MetricsLog:
         for name, values in self._values.items():
             mean = statistics.fmean(values) if values else math.nan
             row[name] = mean if math.isfinite(mean) else None
+            if name.startswith("score/"):
+                row[name.replace("score", "scored", 1)] = len(values)
         row |= more
         self.best_eval_score = max(self.best_eval_score, row.get("eval_score", -math.inf))
         line = json.dumps(row).encode() + b"\n"

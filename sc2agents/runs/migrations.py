@@ -112,8 +112,27 @@ def _checkpoint_from_1(contents: Contents) -> Contents:
     }
 
 
+def _with_a_scale_for_each_map(weights: Contents) -> Contents:
+    """Format 2 had one map, and so one scale of returns."""
+    changed: Contents = {}
+    for name, value in weights.items():
+        if isinstance(value, dict):
+            value = _with_a_scale_for_each_map(value)
+        elif "return_scale." in str(name):
+            name, value = name.replace("scale.value", "scale.values"), value.reshape(1)
+        changed[name] = value
+    return changed
+
+
 def _checkpoint_from_2(contents: Contents) -> Contents:
-    return contents | {"config": _config_from_2(contents["config"])}
+    return contents | {
+        "config": _config_from_2(contents["config"]),
+        "interface": {"maps": []} | contents["interface"],
+        **{
+            part: _with_a_scale_for_each_map(contents[part])
+            for part in ("weights", "learner", "support")
+        },
+    }
 
 
 _UNIT_COLUMNS = (

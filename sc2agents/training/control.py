@@ -26,7 +26,7 @@ class PeriodicEvaluation:
     """
 
     def __init__(
-        self, run: Run, function: EnvFunction | None, score: Callable[[Agent, int], Result]
+        self, run: Run, function: EnvFunction | None, score: Callable[[Agent, int], list[Result]]
     ) -> None:
         self._function, self._score = function, score
         self._scored_at = run.counters.steps
@@ -39,12 +39,19 @@ class PeriodicEvaluation:
         self._scored_at, checkpoint = steps, run.checkpoint()
         with torch.random.fork_rng(devices=[]):
             agent = TrainedAgent(str(run.folder.path), checkpoint, function=self._function)
-            mean = self._score(agent, _SEED).mean
+            means = {result.env: result.mean for result in self._score(agent, _SEED)}
+        by_map = {f"eval_score/{name}": means[name] for name in run.config.maps}
+        mean = _typical(list(means.values()))
         if mean > log.best_eval_score:
             # The copy's weights, since A3C's workers have gone on changing the run's.
             scored = dataclasses.replace(checkpoint, weights=agent.network.state_dict())
             scored.save(run.folder.path / BEST)
-        return {"eval_score": mean}
+        return {"eval_score": mean} | by_map
+
+
+def _typical(scores: list[float]) -> float:
+    """Like a geometric mean, in which each map counts alike, but it takes scores of any sign."""
+    return float(np.sinh(np.arcsinh(scores).mean())) if len(scores) > 1 else scores[0]
 
 
 class Callbacks:

@@ -44,7 +44,7 @@ class Run:
     metrics_bytes: int = 0
     step_mul: int = 0
     game_version: str | None = None
-    evaluation: dict[str, Any] | None = None  # the final one, of these very weights
+    evaluation: Any = None  # the final one, of these very weights; a list, for several maps
     moments: list[float] = dataclasses.field(default_factory=list)  # see envs/normalisers.py
 
     def checkpoint(self) -> Checkpoint:
@@ -70,13 +70,14 @@ class Run:
     def eval_episodes(self) -> int:
         return self.config.run.eval_episodes or (10 if self.config.run.backend == "sc2" else 100)
 
-    def score(self, evaluation: Callable[[], Result], **facts: Any) -> None:
+    def score(self, evaluation: Callable[[], list[Result]], **facts: Any) -> None:
         """Note the final score, or why there is none. Resuming tries again."""
         try:
-            self.evaluation = evaluation().to_dict()
+            results = [result.to_dict() for result in evaluation()]
         except Exception as error:
             self.set_status("failed", error=f"It trained, but was not scored: {error}", **facts)
             raise
+        self.evaluation = results if len(results) > 1 else results[0]
         self.set_status("finished", **facts)
 
 
@@ -136,7 +137,8 @@ def _train(
     judge: Judge,
 ) -> None:
     counters, total = run.counters, run.config.run.steps
-    recent: collections.deque[float] = collections.deque(maxlen=_RECENT_EPISODES)
+    maps = run.config.maps or [None]
+    recent = [collections.deque[float](maxlen=_RECENT_EPISODES) for _ in maps]
     earlier_restarts, began = counters.actor_restarts, time.monotonic() - counters.seconds
     saved_at, is_over = counters.seconds, False
     diagnosis = Diagnosis(total, is_resumed=counters.steps > 0)
@@ -151,12 +153,13 @@ def _train(
     ) as bar:
         while not is_over:
             for report in runner.advance(counters.steps / total):
-                log.add(report, run.step_mul)
+                log.add(report, run.step_mul, maps[report.map_index])
                 if report.moments:
                     run.moments = np.mean(report.moments, axis=0).tolist()
-                recent.extend(report.scores)
+                recent[report.map_index].extend(report.scores)
                 if report.scores:
-                    bar.set_postfix_str(f"score {statistics.fmean(recent):.1f}", refresh=False)
+                    means = (f"{statistics.fmean(each):.1f}" if each else "-" for each in recent)
+                    bar.set_postfix_str(f"score {' '.join(means)}", refresh=False)
                 bar.update(min(counters.steps, total) - bar.n)
             counters.seconds = time.monotonic() - began
             counters.actor_restarts = earlier_restarts + runner.restarts

@@ -3,11 +3,11 @@
 from collections.abc import Container
 from typing import Any
 
-from sc2agents.envs.environments import bare_id
 from sc2agents.learner import Learner
 from sc2agents.optimiser import Turn
 from sc2agents.runs.checkpoint import Checkpoint
 from sc2agents.runs.config import Config
+from sc2agents.training.starting import knows_the_task
 
 _EXPLORATION = ("entropy_weight", "exploration_share")
 
@@ -25,8 +25,7 @@ def go_on_after_init(
 ) -> None:
     """It explores afresh only on another environment, or if the user says how much."""
     before = start.config
-    is_same_task = before.run.data or bare_id(before.run.env) == bare_id(config.run.env)
-    if is_same_task and not any(name in given for name in _EXPLORATION):
+    if knows_the_task(start, config) and not any(name in given for name in _EXPLORATION):
         turn = Turn(*start.learner.get("turn", ()))
         learner.turn_at(Turn(stood=turn.onward(_progress(before, start.counters.steps))))
 

@@ -1,4 +1,4 @@
-"""Sets a run up to begin with lessons from the scripted player, and to keep a good start."""
+"""Sets a run up to begin with lessons from a teacher, and to keep a good start."""
 
 import copy
 import dataclasses
@@ -12,17 +12,15 @@ from sc2agents.runners.collector import Plan
 from sc2agents.runners.runner import Runner
 from sc2agents.runners.teacher import HandoverRunner, LessonRunner
 from sc2agents.runs.config import Config
-from sc2gym import scripted
-from sc2gym.batch import Settings
-from sc2gym.errors import UsageError
-from sc2gym.spec import MINIGAMES
+from sc2agents.training.tutor import Teacher
+from sc2gym.errors import UsageError, check_choice
 
 _LESSON_UNROLL = 4
 _RAMP_SHARE, _LEAST_VALUE_LOSS = 0.1, 0.2
 
 
-def with_teacher(config: Config, function: EnvFunction | None) -> Config:
-    """The run with the inputs and functions that its teacher needs, if it has lessons."""
+def with_lessons(config: Config, function: EnvFunction | None) -> Config:
+    """A new run with its steps of lessons, and with the functions that its teachers call."""
     run = config.run
     if run.teacher_steps and not run.teacher:
         raise UsageError("teacher_steps needs a teacher. Add --teacher=scripted.")
@@ -33,24 +31,25 @@ def with_teacher(config: Config, function: EnvFunction | None) -> Config:
             f"A teacher shapes a policy, and {run.algo} learns action values instead. "
             "Use a2c, a3c, ppo or impala."
         )
-    source = config.source(function)
-    if source.is_move_only or source.map_name not in MINIGAMES:
-        raise UsageError(
-            f"The scripted teacher plays a minigame's full interface, not {run.env}. "
-            f"Choose from: {', '.join(MINIGAMES)}."
-        )
-    assert source.map_name is not None
-    needs, hidden = scripted.needs(source.map_name), config.interface.hidden_inputs
-    needs = {name: max(least, getattr(config.game, name) or least) for name, least in needs.items()}
-    size = config.game.screen_size or Settings.screen_size
-    player = scripted.player_for(Settings(source.map_name, size, **needs))
+    if isinstance(run.teacher, dict):
+        envs = config.maps or [run.env]
+        for name in run.teacher:
+            check_choice("map in teacher", name, [*envs, "other"])
+        if "other" not in run.teacher and (untaught := [e for e in envs if e not in run.teacher]):
+            raise UsageError(
+                f"{untaught[0]} has no teacher. Set teacher.{untaught[0]} or teacher.other."
+            )
     masked = config.interface.functions
+    called = [name for teacher in teachers_of(config, function) for name in teacher.functions]
     return config.changed(
-        **needs,
-        functions=masked and list(dict.fromkeys([*masked, *player.functions])),
-        hidden_inputs=hidden if config.game.unit_list else sorted({*hidden, "units"}),
+        functions=masked and list(dict.fromkeys([*masked, *called])),
         teacher_steps=run.teacher_steps or round(run.teacher_share * run.steps),
     )
+
+
+def teachers_of(config: Config, function: EnvFunction | None) -> list[Teacher]:
+    """One for each of the run's maps."""
+    return [Teacher.on(each, function) for each in config.by_map()]
 
 
 def keeping_its_start(config: Config, given: Container[str]) -> Config:
@@ -72,7 +71,12 @@ def keeping_its_start(config: Config, given: Container[str]) -> Config:
 
 
 def after_lessons(
-    start: Callable[[], Runner], config: Config, learner: Learner[Any], plan: Plan, games: int
+    start: Callable[[], Runner],
+    config: Config,
+    teachers: list[Teacher],
+    learner: Learner[Any],
+    plan: Plan,
+    games: int,
 ) -> Runner:
     """The runner that `start` gives, preceded by the run's lessons, in `games` games at once."""
     if not config.run.teacher_steps:
@@ -90,4 +94,4 @@ def after_lessons(
     unroll = config.learner.unroll if plan.state_size else _LESSON_UNROLL
     lessons = dataclasses.replace(plan.for_actor(0, 2**31), games=games, unroll=unroll, detours=0)
     share = min(config.run.teacher_steps / config.run.steps, 1)
-    return HandoverRunner(lambda: LessonRunner(student, lessons), start, share)
+    return HandoverRunner(lambda: LessonRunner(student, lessons, teachers), start, share)

@@ -7,29 +7,21 @@ import itertools
 import logging
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 
 from sc2agents.agents import Agent, TrainedAgent, find_checkpoint
-from sc2agents.envs.environments import (
-    EnvFunction,
-    EnvSource,
-    backend_of,
-    bare_id,
-    game_settings,
-    game_version,
-)
-from sc2agents.envs.interface import Interface
-from sc2agents.envs.normalisers import Normalisers, check_fit
+from sc2agents.envs.environments import EnvFunction
+from sc2agents.envs.normalisers import check_fit
 from sc2agents.evaluation import Result, evaluate
 from sc2agents.learner import Learner
 from sc2agents.machine import devices
 from sc2agents.methods import METHODS
-from sc2agents.networks import build_network, default_network
+from sc2agents.networks import build_network
 from sc2agents.optimiser import Optimiser
 from sc2agents.registry import suggesting
 from sc2agents.runners.collector import Plan
@@ -39,20 +31,19 @@ from sc2agents.runs.checkpoint import Checkpoint
 from sc2agents.runs.config import Config
 from sc2agents.runs.folder import RunFolder
 from sc2agents.runs.given import check_resumable, given_options, keeping_its_budget
-from sc2agents.runs.groups import GameOptions, InterfaceOptions
-from sc2agents.training import schedules, teaching
+from sc2agents.training import schedules, starting, teaching
 from sc2agents.training.control import Callback, Callbacks, PeriodicEvaluation
 from sc2agents.training.fitting import fitted
 from sc2agents.training.loop import Observer, Run, run_to_end
+from sc2agents.training.probing import probe, probe_here, settled
 from sc2agents.training.topology import Topology, cluster_of
-from sc2gym.batch import Settings
 from sc2gym.errors import UsageError
 
 _log = logging.getLogger(__name__)
 
 
 def train(
-    env: str | EnvFunction | None = None,
+    env: str | Sequence[str] | EnvFunction | None = None,
     algo: str | type | None = None,
     *,
     out: str | Path | None = None,
@@ -64,9 +55,10 @@ def train(
 ) -> Agent:
     """Train an agent into the folder `out`, or go on with the run in `resume`.
 
-    `env` is a map, a Gymnasium id, or a function that makes an environment. `options` are those of
-    docs/options.md, such as steps, seed, network and device. They override the `config` file, which
-    overrides the recipe. A class or function may stand for the name of an algorithm, a network or
+    `env` is a map, several maps, a Gymnasium id, or a function that makes an environment.
+    `options` are those of docs/options.md, such as steps, seed, network and device. They override
+    the `config` file, which overrides the recipe.
+    A class or function may stand for the name of an algorithm, a network or
     a wrapper. Each of `callbacks` gets every row of metrics and the live agent, and may answer True
     to save and stop.
     """
@@ -83,8 +75,7 @@ def train(
     with cluster_of(resolved):
         trainer = Trainer(resolved, folder, function)
         if start:
-            trainer.take_weights(start, f"The agent {resolved.run.init}")
-            schedules.go_on_after_init(trainer.run.learner, start, resolved, given)
+            trainer.start_from(start, given)
         with folder.locked():
             folder.check_unused()  # again, now that no other trainer can be starting
             return trainer.finish(progress, observer)
@@ -102,8 +93,8 @@ def planned(
     source = resolved.source()
     if resolved.run.backend == "sc2":
         return resolved
-    found = _probe_here(resolved, source)
-    resolved = _settled(resolved, source, found)
+    found = probe_here(resolved, source)
+    resolved = settled(resolved, source, found)
     build_network(found.interface, resolved.network)  # which may refuse the options
     return resolved
 
@@ -116,8 +107,8 @@ def _new_run(
         raise UsageError("train learns by playing. To learn from data, use: sc2agents offline")
     init = given.get("init")
     start = find_checkpoint(init, function or given.get("env")) if init else None
-    inherited = _inherited(start, given, function) if start else {}
-    config = teaching.with_teacher(recipes.resolve(inherited | given, function), function)
+    inherited = starting.inherited(start, given, function) if start else {}
+    config = teaching.with_lessons(recipes.resolve(inherited | given, function), function)
     config = config.with_rules_of_today(config.source(function))
     return teaching.keeping_its_start(config, given), start
 
@@ -149,8 +140,7 @@ def _resume(
         if checkpoint:
             trainer.restore(checkpoint)
         elif config.run.init:
-            start = find_checkpoint(config.run.init, function or config.run.env)
-            trainer.take_weights(start, f"The agent {config.run.init}")
+            trainer.start_from(find_checkpoint(config.run.init, function or config.run.env), given)
         return trainer.finish(progress, callbacks)
 
 
@@ -163,10 +153,13 @@ class Trainer:
         self.topology, self.function = Topology.of(config), function
         source, noted = config.source(function), config.run.modules
         found = probe(config, source)
-        config, interface = _settled(config, source, found), found.interface
-        source = source.normalised_by(found.moments)
+        config, interface = settled(config, source, found), found.interface
+        sources = [each.source(function).normalised_by(found.moments) for each in config.by_map()]
         if config.run.vary_rules:  # here alone: no score is taken from these games
-            source = source.with_options(vary_rules=True)
+            sources = [each.with_options(vary_rules=True) for each in sources]
+        # A teacher's file need not outlast its lessons.
+        has_lessons = steps_done < (config.run.teacher_steps or 0)
+        self.teachers = teaching.teachers_of(config, function) if has_lessons else []
 
         # A resumed run goes on to new games.
         seed = int(np.random.SeedSequence([config.run.seed, steps_done]).generate_state(1)[0])
@@ -174,11 +167,17 @@ class Trainer:
         # One thread, so that the first weights do not depend on the machine.
         with devices.computing_with(1), suggesting(noted):
             network = build_network(interface, config.network)
-            has_prior = hasattr(network.body, "chooser")
-            detours = getattr(config.learner, "detours", 0.0) * has_prior
+            detours = getattr(config.learner, "detours", 0.0) * network.body.chooses_calls
             games, unroll = self.topology.games_per_actor, config.learner.unroll
             self.plan = Plan(
-                source, interface, games, unroll, network.state_size, seed, detours=detours
+                sources[0],
+                interface,
+                games,
+                unroll,
+                network.state_size,
+                seed,
+                detours=detours,
+                later_maps=tuple(sources[1:]),
             )
             self.topology = fitted(config, network, self.plan)
         network.to(self.topology.device)
@@ -187,27 +186,27 @@ class Trainer:
         self.run = Run(config, folder, learner, found.backend, game_version=found.game_version)
         self.run.step_mul = found.settings.step_mul if found.settings else 0
 
-    def take_weights(self, checkpoint: Checkpoint, whose: str, resumes: bool = False) -> None:
+    def start_from(self, start: Checkpoint, given: Container[str]) -> None:
         learner, config = self.run.learner, self.run.config
-        difference = checkpoint.interface.difference(learner.network.interface)
-        for name, value in checkpoint.config.network:
-            if value != getattr(config.network, name):
-                difference = f"its {name} is {value}, not {getattr(config.network, name)}"
-        if difference:
-            raise UsageError(f"{whose} does not fit this run on {config.run.env}: {difference}.")
+        learner.start_from(starting.weights_for(learner.network, config, start))
+        self._take_moments(start)
+        schedules.go_on_after_init(learner, start, config, given)
+
+    def _take_moments(self, checkpoint: Checkpoint) -> None:
         if moments := checkpoint.moments:
-            check_fit(moments, self.plan.source.moments, config.run.env)
+            check_fit(moments, self.plan.source.moments, self.run.config.run.env)
             self.run.moments = moments
-            self.plan = dataclasses.replace(
-                self.plan, source=self.plan.source.normalised_by(moments)
-            )
-        trained = checkpoint.network()
-        if not resumes:
-            trained.hold_input_moments()
-        learner.start_from(trained.state_dict())
+            source = self.plan.source.normalised_by(moments)
+            self.plan = dataclasses.replace(self.plan, source=source)
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        self.take_weights(checkpoint, "The checkpoint", resumes=True)
+        learner, config = self.run.learner, self.run.config
+        if difference := starting.difference(checkpoint, config, learner.network):
+            raise UsageError(
+                f"The checkpoint does not fit this run on {config.run.env}: {difference}."
+            )
+        self._take_moments(checkpoint)
+        learner.start_from(checkpoint.network().state_dict())
         if checkpoint.backend != self.run.backend:
             raise UsageError(
                 f"This run played on {checkpoint.backend}, but would now play on "
@@ -231,28 +230,30 @@ class Trainer:
         with devices.computing_with(self.topology.threads):
             run_to_end(run, self._start_runner, progress, observers, judge)
             agent = TrainedAgent(str(run.folder.path), run.checkpoint(), function=self.function)
-            agent.move_to(self.function or run.config.run.env, None)
             run.set_status("finished")
             if self._wants_final_score():
                 run.score(lambda: self._score(agent, progress=progress))
         return agent
 
-    def _score(self, agent: Agent, seed: int = 1000, progress: bool = False) -> Result:
-        options = self.run.config.run
-        episodes = self.run.eval_episodes
+    def _score(self, agent: Agent, seed: int = 1000, progress: bool = False) -> list[Result]:
+        """On each map."""
+        options, episodes = self.run.config.run, self.run.eval_episodes
         score = functools.partial(
             evaluate, agent, episodes, seed, progress=progress, max_steps=options.eval_max_steps
         )
-        return self.topology.beside_the_game(score) if options.backend == "sc2" else score()
+        if options.backend == "sc2":
+            return [self.topology.beside_the_game(score)]
+        return [score(env=name) for name in agent.maps or [None]]
 
     def _start_runner(self) -> Runner:
-        config, topology = self.run.config, self.topology
+        config, topology, teachers = self.run.config, self.topology, self.teachers
 
         def start_one(learner: Learner[Any], plan: Plan) -> Runner:
             """It is sent to the other learners, so it must not refer to `self`."""
             return teaching.after_lessons(
                 lambda: topology.start(learner, plan),
                 config,
+                teachers,
                 learner,
                 plan,
                 games=plan.games * topology.rollouts_per_update,
@@ -265,59 +266,6 @@ class Trainer:
         if run.config.run.eval_episodes is not None:
             return run.config.run.eval_episodes > 0
         return run.backend != "gymnasium" or run.counters.episodes > 0  # or they may never end
-
-
-class Found(NamedTuple):
-    """What an environment turns out to be, once it is made."""
-
-    interface: Interface
-    settings: Settings | None
-    backend: str
-    game_version: str | None
-    moments: list[float]  # the blank ones of any NormalizeObservation
-
-
-def probe(config: Config, source: EnvSource) -> Found:
-    """On every machine that will play."""
-    if config.machine.ray is None:
-        return _probe_here(config, source)
-    from sc2agents.cluster import tasks
-
-    question = functools.partial(_probe_here, config, source)
-    return tasks.agreed(question, f"what {source.name} is")
-
-
-def _probe_here(config: Config, source: EnvSource) -> Found:
-    with contextlib.closing(source.make_vec(1)) as envs:
-        settings, moments = game_settings(envs), Normalisers(envs).moments().tolist()
-        return Found(config.explore(envs), settings, backend_of(envs), game_version(envs), moments)
-
-
-def _settled(config: Config, source: EnvSource, found: Found) -> Config:
-    """With what was left to the environment written out, so that no later default alters it."""
-    config = config.with_settings(found.settings if source.is_game else None)
-    if config.network.network == "auto":
-        config = config.changed(network=default_network(found.interface))
-    return config.with_modules()
-
-
-def _inherited(
-    start: Checkpoint, given: dict[str, Any], function: EnvFunction | None
-) -> dict[str, Any]:
-    """What a run takes over from the agent that it starts from, so that the weights fit."""
-    before = start.config
-    options = before.network.model_dump() | {"teacher": before.run.teacher}
-    options["modules"] = before.run.modules
-    if before.run.teacher and not given.get("teacher"):
-        options["teacher_steps"] = 0  # its results still name the teacher
-    env = given.get("env", before.run.env)
-    names = [name for name in InterfaceOptions.model_fields if name != "env_options"]
-    if bare_id(env) == bare_id(before.run.env) and not function:
-        names.append("env_options")
-    if not function:
-        names += GameOptions.model_fields
-        options["env"] = env
-    return options | {name: before.flat()[name] for name in names}
 
 
 def new_folder(config: Config) -> Path:
@@ -340,7 +288,8 @@ def _introduction(run: Run) -> str:
     if config.run.wrap:
         lines.append(f"Wrapped in {', '.join(config.run.wrap)}; scores are the environment's own")
     if config.run.teacher_steps:
-        lines.append(f"The first {config.run.teacher_steps:,} steps imitate the scripted teacher")
+        teachers = dict.fromkeys(str(config.teacher_on(e.run.env)) for e in config.by_map())
+        lines.append(f"The first {config.run.teacher_steps:,} steps imitate {', '.join(teachers)}")
     if config.interface.functions and network.interface.functions:
         lines.append(f"Functions: {', '.join(network.interface.functions)}; the rest are masked")
     if config.interface.fixed_arguments and network.interface.functions:

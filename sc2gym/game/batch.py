@@ -129,6 +129,19 @@ class GameBatch:
         for game in np.flatnonzero(mask).tolist():
             self._games[game].observe(out, game)
 
+    def observe_as(self, settings: Settings) -> Observations:
+        for surface in ("screen", "minimap"):
+            size, wanted = self._plan.settings.size(surface), settings.size(surface)
+            if settings.layers(surface) and size != wanted:
+                raise UsageError(
+                    f"The real game draws its {surface} at one size, here {size} pixels, so it "
+                    f"cannot also be seen at {wanted}."
+                )
+        out = Observations.allocate(settings, len(self._games))
+        for row, game in enumerate(self._games):
+            game.observe(out, row, settings)
+        return out
+
     def scene(self, game: int) -> Scene:
         return self._games[game].scene()
 

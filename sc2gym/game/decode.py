@@ -74,9 +74,15 @@ class Decoder:
         self._tags_count_up = tags_count_up
         self._seniority: dict[int, int] = {}
 
-    def write(self, observation: api.Observation, out: Observations, row: int) -> None:
+    def write(
+        self,
+        observation: api.Observation,
+        out: Observations,
+        row: int,
+        settings: Settings | None = None,
+    ) -> None:
         """Fill one row of `out`. A malformed message raises ValueError and changes nothing."""
-        settings, layers = self._settings, observation.feature_layer_data
+        settings, layers = settings or self._settings, observation.feature_layer_data
         screen = _layers(layers.renders, settings.screen_layers, settings.screen_size)
         minimap = _layers(layers.minimap_renders, settings.minimap_layers, settings.minimap_size)
         for target, planes in ((out.screen, screen), (out.minimap, minimap)):

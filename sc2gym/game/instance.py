@@ -167,10 +167,10 @@ class Instance:
         rejection = next((code for code in codes if code != errors.Success), 0)
         return Outcome(reward * self._map.score_multiplier, terminated, truncated, rejection)
 
-    def observe(self, out: Observations, row: int) -> None:
+    def observe(self, out: Observations, row: int, settings: Settings | None = None) -> None:
         """The last good observation, even if the game has since broken down."""
         assert self._observation is not None
-        self._decoder.write(self._observation, out, row)
+        self._decoder.write(self._observation, out, row, settings)
 
     def scene(self) -> Scene:
         if self._observation is None:

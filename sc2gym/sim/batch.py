@@ -183,6 +183,12 @@ class SimBatch:
         self._check(mask, out=out)
         self._on_threads(lambda share: self._observe(share, mask, out), mask)
 
+    def observe_as(self, settings: Settings) -> Observations:
+        out, games = Observations.allocate(settings, len(self.games)), self.games.copy()
+        games["screen_size"], games["minimap_size"] = settings.screen_size, settings.minimap_size
+        _observe(games, np.ones(len(games), bool), _canvases(settings), *out)
+        return out
+
     def scene(self, game: int) -> Scene:
         state, table = self.games[game], self.units_of(game)
         tags = table["tag"][table["visible"] & ~table["inside"]].astype(np.int64)

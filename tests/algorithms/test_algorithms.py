@@ -180,7 +180,7 @@ def test_an_a3c_workers_values_do_not_depend_on_updates_made_during_its_rollout(
         shake(built.run.learner.network)
         worker, other = (hogwild_worker(built, index) for index in range(2))
         if others_update:
-            worker.collector.on_step = lambda: other.handle(0.0)
+            worker.collector.collectors[0].on_step = lambda: other.handle(0.0)
         report = worker.handle(0.0)
         scale = built.run.learner.network.return_scale
         assert scale.value > 10 and scale.updates == 1 + 8 * others_update

@@ -164,8 +164,6 @@ def test_nothing_is_overwritten_by_a_second_run_or_a_changed_resume(run):
 def test_init_starts_from_the_weights_and_a_mismatch_names_the_field(run, tmp_path):
     agent = sc2agents.train(init=run, steps=1, learning_rate=1e-9, out=tmp_path / "new", **TINY)
     assert_close(*(list(each.network.body.parameters()) for each in (agent, sc2agents.load(run))))
-    with pytest.raises(UsageError, match="shape of its input 'screen'"):
-        sc2agents.train(init=run, screen_size=64, out=tmp_path / "other")
     with pytest.raises(UsageError, match="its width is 16, not 8"):
         sc2agents.train(init=run, width=8, out=tmp_path / "other")
     with pytest.raises(UsageError, match="cannot play CartPole-v1: its inputs are"):

@@ -1,10 +1,14 @@
+import numpy as np
 import pytest
+import torch
+from toys import trainer
 
 import sc2agents
 from sc2agents import UsageError
 from sc2agents.runners.collector import Collector
 from sc2agents.runners.teacher import HandoverRunner, LessonRunner
 from sc2agents.runs.metrics import read_metrics
+from sc2agents.training.teaching import teachers_of
 from sc2agents.training.trainer import planned
 from sc2gym.spec import MINIGAMES
 
@@ -12,7 +16,7 @@ SMALL = {"games": 4, "unroll": 4, "eval_episodes": 0, "progress": False}
 
 
 def taught(env, out, **options):
-    return sc2agents.train(env, teacher="scripted", out=out, **SMALL | options)
+    return sc2agents.train(env, out=out, **SMALL | {"teacher": "scripted"} | options)
 
 
 def phases(run):
@@ -124,5 +128,66 @@ def test_what_cannot_be_taught_is_refused(tmp_path, env, options, message):
 
 
 def test_an_argument_that_the_teacher_needs_cannot_be_fixed(tmp_path):
-    with pytest.raises(UsageError, match="The teacher sets screen_x"):
+    with pytest.raises(UsageError, match="The teacher sets screen,"):
         taught("MoveToBeacon", tmp_path, fixed_arguments=["screen"], steps=64)
+
+
+@pytest.mark.parametrize("recipe", ["unmasked", "units", "layers"])
+def test_a_stored_teacher_sees_its_students_games_as_it_would_its_own(tmp_path, recipe):
+    """The student's pixels are three times as fine, so that every move has an exact twin."""
+    options = {"recipe": recipe, "screen_size": 16, "functions": "select_army,Move_screen"}
+    teacher = sc2agents.train("MoveToBeacon", out=tmp_path, steps=32, recurrent=True, **SMALL | options)
+    built = trainer("MoveToBeacon", teacher=str(tmp_path), games=1, vary_rules=False)
+    collector, interface = Collector(built.plan), built.plan.interface
+    tutor = teachers_of(built.run.config, None)[0](collector, 5)
+    env, advised, own = teacher.make_env(), [], []
+    teacher.seed(5)
+    seen = env.reset(seed=built.plan.seed)[0]
+    for step in range(12):
+        own.append(teacher.act(seen))
+        advised.append((actions := tutor.advise(np.array([step == 0])))[0])
+        tutor.note(actions)
+        collector.observations = collector.envs.step(actions)[0]
+        seen = env.step(own[-1])[0]
+    advised, own = np.array(advised), np.array(own)
+    assert advised.shape[1:] == interface.action_shape and len(set(own[:, 0])) > 1
+    assert (advised[:, 0] == own[:, 0]).all() and (advised[:, 1:3] // 3 == own[:, 1:3]).all()
+
+
+def test_each_map_may_have_its_own_teacher_and_results_name_it(tmp_path):
+    teachers = {"MoveToBeacon": "pretrained-layers", "other": "scripted"}
+    agent = taught("MoveToBeacon,DefeatRoaches", tmp_path, teacher=teachers, steps=64)
+    assert not agent.config.game.unit_list
+    named = [sc2agents.evaluate(agent, 1, env=name).teacher for name in agent.maps]
+    assert named == ["pretrained-layers", "scripted"]
+
+
+def test_an_agent_teaches_on_any_environment_and_need_not_outlast_its_lessons(tmp_path):
+    teacher = tmp_path / "teacher"
+    sc2agents.train("CartPole-v1", out=teacher, steps=16, **SMALL)
+    taught("CartPole-v1", tmp_path / "run", teacher=teacher, steps=64, teacher_steps=32, width=8)
+    teacher.rename(tmp_path / "gone")
+    sc2agents.train(resume=tmp_path / "run", steps=96)
+    assert phases(tmp_path / "run")[:2] == ["lesson"] * 2 and phases(tmp_path / "run")[-1] == "rl"
+    with pytest.raises(UsageError, match="cannot play MoveToBeacon"):
+        taught("MoveToBeacon", tmp_path / "other", teacher=tmp_path / "gone")
+
+
+def test_a_click_beside_an_object_is_taken_for_a_click_on_it():
+    built = trainer("MoveToBeacon", games=3, unroll=1)
+    runner = LessonRunner(built.run.learner, built.plan, [lambda *_: None])
+    collector = runner.collector.collectors[0]
+    inputs = built.plan.interface.pack(collector.observations)
+    inputs = {name: torch.tensor(part) for name, part in inputs.items()}
+    row = (inputs["objects/roles"] == 3).int().argmax(1)  # the one neutral object
+    beacon = inputs["objects/targets"][torch.arange(3), 0, 1, row]
+    functions, heads = built.plan.interface.functions, built.plan.interface.heads
+    label, screen = (
+        torch.zeros(3, len(heads), dtype=torch.int64),
+        [h.name for h in heads].index("screen"),
+    )
+    label[:, 0] = torch.tensor(
+        [functions.index(f) for f in ("Move_screen",) * 2 + ("select_point",)]
+    )
+    label[:, screen] = beacon + torch.tensor([49, 2, 1])
+    assert (runner._aimed_at_rows(label, inputs)[:, screen] - beacon).tolist() == [0, 2, 1]

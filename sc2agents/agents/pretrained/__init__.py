@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sc2agents.envs.environments import EnvFunction, EnvSource
+from sc2agents.envs.environments import EnvFunction, EnvSource, maps_in
 from sc2gym.errors import UsageError
 from sc2gym.spec import MINIGAMES
 
@@ -13,7 +13,7 @@ FOLDER = Path(__file__).parent
 
 
 def file_for(env: str | EnvFunction | None, name: str = NAME) -> Path:
-    source = EnvSource.find(env or "MoveToBeacon")
+    source = EnvSource.find(next(iter(maps_in(env)), env) or "MoveToBeacon")
     if source.is_move_only or source.map_name not in MINIGAMES:
         raise UsageError(
             f"No agent ships for {source.name}. The pretrained agents play the full interface of: "

@@ -16,7 +16,7 @@ def built(**options: Any) -> Trainer:
     """The recipe under `options`, built as `train` would build it."""
     trainer = Trainer(recipes.resolve(options), RunFolder("unused"), None)
     machine = trainer.run.config.machine
-    devices.tune(trainer.run.learner.network, machine.bf16, machine.compile)
+    devices.tune(trainer.run.learner.network, machine.bf16)
     return trainer
 
 

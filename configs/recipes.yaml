@@ -5,9 +5,9 @@ unmasked:
   about: Objects read off the layers. Every function is open, and the agent chooses how long to wait.
   steps:
     MoveToBeacon: 1M
-    FindAndDefeatZerglings: 8M
-    DefeatRoaches: 16M
-    other: 5M
+    CollectMineralShards: 5M
+    FindAndDefeatZerglings: 6M
+    other: 3M
   screen_size: 48
   screen_layers:
     [player_relative, selected, unit_type, unit_density, unit_hit_points, unit_hit_points_ratio,
@@ -22,10 +22,10 @@ unmasked:
   hidden_size: 128
   depth: 1
   optimiser: muon
-  learning_rate: 0.004
-  games: 256
+  learning_rate: 0.003
+  games: 128
   unroll: 8
-  gamma: horizon  # it looks ahead over a third of the episode
+  gamma: horizon  # it looks ahead over a third of the episode, or 300 steps at most
   gae_lambda: 0.9
   standardise_advantages: true
   value_weight: 5
@@ -33,9 +33,9 @@ unmasked:
   entropy_weight: 0.02
   final_entropy_weight: 0
   detours: 0.015
-  for ppo: {epochs: 2, minibatches: 2, learning_rate: 0.003}
+  for ppo: {unroll: 16, epochs: 2, minibatches: 4}
   for dqn:
-    learning_rate: 0.003
+    unroll: 16
     replay_size: 50k
     replay_ratio: 1  # games are cheaper than gradients here
     batch_size: 256

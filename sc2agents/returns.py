@@ -11,6 +11,12 @@ from torch import Tensor
 from sc2agents.errors import check_shapes
 
 
+def horizon(episode_steps: float) -> float:
+    """The recipe's 1 / (1 - gamma). Past 300 steps, a critic's errors pile up faster than the
+    rewards correct them."""
+    return min(max(episode_steps / 3, 2), 300)
+
+
 def discounted_sums(terms: Tensor, decays: Tensor) -> Tensor:
     """[T, N]: x[t] = terms[t] + decays[t] * x[t + 1], from x[T] = 0."""
     check_shapes(terms.shape, decays=decays)

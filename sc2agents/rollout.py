@@ -38,7 +38,7 @@ class Rollout:
     refused: Tensor  # [T, N] bool: the game would not carry out this call
     version: Tensor  # [1, N] int64: how many updates the acting policy had had
     map_index: Tensor  # [1, N] int64: among the interface's `maps`
-    haste: Tensor  # [1, N]: how many times shorter this map is than the run's longest
+    haste: Tensor  # [1, N]: how many times shorter this map's horizon is than the run's longest
     moments: Tensor  # [1, N, K] float64: of the games' NormalizeObservation, with K = 0 if none
 
     @classmethod
@@ -134,8 +134,8 @@ class Rollout:
         return moved
 
     def discounts(self, gamma: float) -> Tensor:
-        """[T, N]: what the next observation's value is worth. It falls with game time, and sooner
-        on a shorter map, so that each looks ahead over the same share of its episode."""
+        """[T, N]: what the next observation's value is worth. It falls with game time, and among
+        several maps, sooner on the shorter ones."""
         return (gamma ** (self.haste * self.waits)).masked_fill_(self.terminated, 0)
 
     def discounted(self, gamma: float) -> tuple[Tensor, Tensor]:

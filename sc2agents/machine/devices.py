@@ -3,11 +3,9 @@
 import contextlib
 import copy
 import ctypes
-import importlib.util
 import logging
 import os
 import re
-import shutil
 import sys
 import time
 import warnings
@@ -171,29 +169,10 @@ def has_fast_bf16(device: torch.device) -> bool:
     return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 
-def tune(network: Network, bf16: bool | None, compiled: bool) -> None:
-    """Set the precision and compile the body, in place. Neither changes what a checkpoint holds."""
+def tune(network: Network, bf16: bool | None) -> None:
+    """Set the precision, in place. It does not change what a checkpoint holds."""
     reuse_freed_memory()
     if bf16 is None:
         # The lighter networks gain less, and in float32 they learn alike on every processor.
         bf16 = network.body.is_convolution_heavy and has_fast_bf16(network.device)
     network.bf16 = bf16
-    if compiled and (missing := _missing_for_compile(network.device)):
-        _log.warning("compile needs %s, which was not found. Training without it.", missing)
-    elif compiled:
-        network.body.compile()
-
-
-def _missing_for_compile(device: torch.device) -> str | None:
-    """torch looks for one C++ compiler only. For a GPU it needs Triton, which comes with it on
-    Linux alone, and which builds its launchers in C."""
-    if device.type == "cuda":
-        if (
-            not importlib.util.find_spec("triton")
-            or torch.cuda.get_device_capability(device)[0] < 7
-        ):
-            return "a Triton that supports this GPU"
-        builders = (os.environ.get("CC", "gcc"), "clang", "cl")
-        return None if any(map(shutil.which, builders)) else "a C compiler"
-    compiler = os.environ.get("CXX", {"win32": "cl", "darwin": "clang++"}.get(sys.platform, "g++"))
-    return None if shutil.which(compiler) else f"the C++ compiler {compiler}"

@@ -94,7 +94,7 @@ class Planes(nn.Module):
 
         Most of a screen is empty ground. NumPy finds the rest several times faster than torch.
         """
-        if not (self.source.layers and raw.is_cpu) or torch.compiler.is_compiling():
+        if not (self.source.layers and raw.is_cpu):
             return None
         values = self._channels_first(raw).numpy().reshape(-1)
         where = np.flatnonzero(values != 0)

@@ -57,8 +57,7 @@ def likeness(features: Tensor, wanted: Tensor) -> Tensor:
 
 
 def _suits_loops(tensor: Tensor) -> bool:
-    is_plain = tensor.is_cpu and not torch.is_autocast_enabled("cpu")
-    return is_plain and not torch.compiler.is_compiling()
+    return tensor.is_cpu and not torch.is_autocast_enabled("cpu")
 
 
 def _arrays(*tensors: Tensor) -> list[Array]:

@@ -39,7 +39,7 @@ def unit_list_of(network: str, interface: Interface) -> Input:
 def described_in(inputs: Inputs, source: Input) -> Described:
     """Most of a list is empty, so the rows that are empty in every game are dropped."""
     units = Described(*(inputs[name] for name in Described.names(source.name)))
-    if not units.used.is_cpu or torch.compiler.is_compiling():  # counting would stall a GPU
+    if not units.used.is_cpu:  # counting would stall a GPU
         return units
     used = max(int(units.used.max()), 1)
     return units._replace(

@@ -22,7 +22,7 @@ _KINDS: tuple[InputKind, ...] = (
     "available",
     "last_action",
 )
-_STOCKS = (
+_STOCKS: tuple[dict[Player, float], ...] = (
     {Player.MINERALS: 1 / 100},
     {Player.MINERALS: 1 / 400},
     {Player.FOOD_CAP: 1 / 2, Player.FOOD_USED: -1 / 2},

@@ -162,7 +162,7 @@ class _OfflineRun(Run):
         with writing(self.folder.config_path):
             self.folder.write_config(config)
         write_file(self.folder.path / "data.txt", f"{summary(data, in_full=True)}\n".encode())
-        devices.tune(self.learner.network, config.machine.bf16, config.machine.compile)
+        devices.tune(self.learner.network, config.machine.bf16)
         # A small network is slower on several threads.
         is_heavy = self.learner.network.body.is_convolution_heavy
         threads = config.machine.threads or (torch.get_num_threads() if is_heavy else 1)

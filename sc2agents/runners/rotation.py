@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from sc2agents.envs.environments import episode_loops
 from sc2agents.networks.network import Network
+from sc2agents.returns import horizon
 from sc2agents.rollout import Rollout
 from sc2agents.runners.collector import Collector, Decide, Plan
 
@@ -22,8 +23,8 @@ class Rotation:
                 self.collectors.append(Collector(dataclasses.replace(plan, source=source), on_step))
                 cleanup.callback(self.collectors[-1].close)
             self.close = cleanup.pop_all().close
-        lengths = [episode_loops(collector.envs) or 1 for collector in self.collectors]
-        self.hastes = [max(lengths) / loops for loops in lengths]
+        steps = [(episode_loops(each.envs) or 0) / each.step_mul for each in self.collectors]
+        self.hastes = [horizon(max(steps)) / horizon(own) for own in steps]
 
     def fill(self, rollout: Rollout, decide: Decide) -> Rollout:
         """Play T more steps of the next map."""

@@ -10,7 +10,6 @@ from sc2agents.envs.environments import (
     VectorEnv,
     bare_observation_space,
     episode_loops,
-    game_settings,
     maps_in,
     user_maps,
     user_units,
@@ -144,9 +143,7 @@ class Config:
 
     def describe(self, envs: VectorEnv) -> Interface:
         """What this run's agent sees of `envs`, and may do there."""
-        options, loops, settings = self.interface, episode_loops(envs), game_settings(envs)
-        if settings and settings.map_name not in (*spec.MINIGAMES, self.run.env):
-            loops = None  # agents stored for a map behind an id or a function have every function
+        options, loops = self.interface, episode_loops(envs)
         interface = describe(
             envs.single_observation_space,
             envs.single_action_space,

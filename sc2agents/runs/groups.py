@@ -51,7 +51,6 @@ class MachineOptions(Options):
     games_per_actor: int | None = Field(None, ge=1, le=MAX_GAMES)
     threads: int | None = Field(None, ge=1, le=1024)
     bf16: bool | None = None  # by default, where it is known to be faster
-    compile: bool = False
     checkpoint_seconds: float = Field(30.0, ge=0)
     actor_timeout: float | None = Field(None, gt=0)  # seconds; 30, or 600 on sc2
 

@@ -61,6 +61,7 @@ def _config_from_2(options: Contents) -> Contents:
     )
     is_simulated = options.get("screen_size") and options.get("backend") == "sim"
     implied |= {"rules": {}, "vary_rules": False, "rules_version": 1 if is_simulated else None}
+    options = {k: value for k, value in options.items() if k not in ("inference", "compile")}
     if options.get("network") == "objects":  # which was the relations network on objects
         options = options | {"network": "relations"}
     if "entropy_weight" in options:
@@ -74,7 +75,6 @@ def _config_from_2(options: Contents) -> Contents:
 
 def _without_actors_in_step(options: Contents) -> Contents:
     """Off the real game, A2C, PPO and DQN had actors, whose games made up the batch."""
-    options = {name: value for name, value in options.items() if name != "inference"}
     actors, each = options.get("actors"), options.get("games_per_actor")
     keeps = options.get("backend") == "sc2" or options.get("algo") == "a3c" or "max_rho" in options
     if keeps or not (actors or each):
@@ -125,8 +125,11 @@ def _with_a_scale_for_each_map(weights: Contents) -> Contents:
 
 
 def _checkpoint_from_2(contents: Contents) -> Contents:
+    config, functions = _config_from_2(contents["config"]), contents["interface"]["functions"]
+    if len(functions) == 573:  # a user's map behind an id or a function had all of pysc2's
+        config["functions"] = functions
     return contents | {
-        "config": _config_from_2(contents["config"]),
+        "config": config,
         "interface": {"maps": []} | contents["interface"],
         **{
             part: _with_a_scale_for_each_map(contents[part])

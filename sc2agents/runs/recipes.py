@@ -10,6 +10,7 @@ from sc2agents.envs.environments import EnvFunction, EnvSource, maps_in, user_ma
 from sc2agents.methods import METHODS
 from sc2agents.networks import reads
 from sc2agents.registry import suggesting
+from sc2agents.returns import horizon
 from sc2agents.runs.config import Config
 from sc2agents.runs.config_file import read_options
 from sc2agents.runs.given import without_open_choices
@@ -23,7 +24,6 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 _FOLDER = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 THE_RECIPE = "unmasked"
 _BY_INPUT = {"objects": THE_RECIPE, "units": "units", "pictures": "layers"}
-_HORIZON = 1 / 3  # of an episode
 _UNKNOWN_LENGTH = 500  # steps; a map of the real game does not say how long it lasts
 
 
@@ -132,4 +132,4 @@ def _loops(map_name: str | None) -> int:
 
 def _gamma(source: EnvSource, step_mul: int) -> float:
     steps = _loops(source.map_name) / step_mul or _UNKNOWN_LENGTH
-    return round(1 - 1 / max(_HORIZON * steps, 2), 6)
+    return round(1 - 1 / horizon(steps), 6)

@@ -103,7 +103,7 @@ def _suits_the_gpu(
         twin, options = copy.deepcopy(network).to(device), config.learner
         if hasattr(options, "warm_up"):
             options = options.model_copy(update={"warm_up": 1})
-        devices.tune(twin, config.machine.bf16, compiled=False)
+        devices.tune(twin, config.machine.bf16)
         learner = config.method.learner(twin, Optimiser(twin, options), options)
         runner = SerialRunner(learner, dataclasses.replace(plan, games=games))
         with contextlib.closing(runner), devices.computing_with(topology.threads):

@@ -221,7 +221,7 @@ def _settle(device: torch.device, machine: MachineOptions, network: Network, ran
     """Unless a GPU was named, learners take the machine's in turn. Ray shows each only its own."""
     if device.type == "cuda" and (device.index is None or machine.ray is not None):
         device = torch.device("cuda", rank % torch.cuda.device_count())
-    devices.tune(network.to(device), machine.bf16, machine.compile)
+    devices.tune(network.to(device), machine.bf16)
 
 
 def _actors(config: Config) -> int:

@@ -136,7 +136,7 @@ def _resume(
     with folder.locked(), contextlib.ExitStack() as cleanup:
         config, checkpoint = _resumed_run(folder, given)
         cleanup.enter_context(cluster_of(config))
-        trainer = Trainer(config, folder, function, checkpoint.counters.steps if checkpoint else 0)
+        trainer = Trainer(config, folder, function, checkpoint)
         if checkpoint:
             trainer.restore(checkpoint)
         elif config.run.init:
@@ -148,12 +148,19 @@ class Trainer:
     """Builds a run, refusing whatever is wrong with it before anything is written."""
 
     def __init__(
-        self, config: Config, folder: RunFolder, function: EnvFunction | None, steps_done: int = 0
+        self,
+        config: Config,
+        folder: RunFolder,
+        function: EnvFunction | None,
+        resumed: Checkpoint | None = None,
     ) -> None:
         self.topology, self.function = Topology.of(config), function
         source, noted = config.source(function), config.run.modules
         found = probe(config, source)
         config, interface = settled(config, source, found), found.interface
+        steps_done = resumed.counters.steps if resumed else 0
+        if resumed and not resumed.interface.difference(interface):
+            interface = resumed.interface  # with the scales that its weights rely on
         sources = [each.source(function).normalised_by(found.moments) for each in config.by_map()]
         if config.run.vary_rules:  # here alone: no score is taken from these games
             sources = [each.with_options(vary_rules=True) for each in sources]
@@ -225,7 +232,7 @@ class Trainer:
         run, machine = self.run, self.run.config.machine
         _log.info("%s\n%s", _introduction(run), self.topology)
         run.folder.note_played(self.plan.source)
-        devices.tune(run.learner.network, machine.bf16, machine.compile)
+        devices.tune(run.learner.network, machine.bf16)
         judge = PeriodicEvaluation(run, self.function, self._score)
         with devices.computing_with(self.topology.threads):
             run_to_end(run, self._start_runner, progress, observers, judge)

@@ -6,7 +6,7 @@ import sys
 import pytest
 import torch
 from torch.testing import assert_close
-from toys import QUIET, collect, trainer
+from toys import collect, trainer
 
 import sc2agents
 from sc2agents.machine import devices
@@ -25,35 +25,9 @@ NETWORKS = [
 def test_bf16_stays_close_to_float32(options):
     built = trainer("DefeatRoaches", **SMALL | options, bf16=False)
     network, rollout = built.run.learner.network, collect(built)
-    devices.tune(network, bf16=True, compiled=False)
+    devices.tune(network, bf16=True)
     assert_close(network.replay(rollout).log_probs, rollout.log_probs, atol=0.1, rtol=0.02)
     assert built.run.learner.update(rollout, 0)["gradient_norm"].isfinite()
-
-
-def test_without_a_compiler_training_goes_on(tmp_path, monkeypatch, caplog):
-    monkeypatch.setenv("PATH", str(tmp_path))
-    agent = sc2agents.train("CartPole-v1", steps=200, compile=True, out=tmp_path / "run", **QUIET)
-    assert agent.train_steps >= 200
-    assert "C++ compiler" in caplog.text
-
-
-@pytest.mark.parametrize(
-    ("platform", "found", "device", "missing"),
-    [
-        ("win32", "g++", "cpu", "compiler cl"),  # MinGW
-        ("linux", "clang++", "cpu", "compiler g++"),
-        ("darwin", "clang++", "cpu", None),
-        ("win32", "cl", "cuda", "Triton"),
-    ],
-)
-def test_compile_asks_for_the_tools_that_torch_would(monkeypatch, platform, found, device, missing):
-    with monkeypatch.context() as patch:
-        patch.setattr(sys, "platform", platform)
-        patch.setattr("shutil.which", lambda name: name == found)
-        patch.setitem(sys.modules, "triton", None)
-        patch.delenv("CXX", raising=False)
-        answer = devices._missing_for_compile(torch.device(device))
-    assert missing in answer if missing else answer is None
 
 
 def test_pythons_own_file_is_not_opened_where_there_is_no_glibc(monkeypatch):
@@ -62,7 +36,7 @@ def test_pythons_own_file_is_not_opened_where_there_is_no_glibc(monkeypatch):
     with monkeypatch.context() as patch:
         patch.delattr("os.confstr", raising=False)
         patch.setattr(sys, "executable", "/an alias")
-        devices.tune(network, bf16=None, compiled=False)
+        devices.tune(network, bf16=None)
     assert network.bf16 is False
 
 

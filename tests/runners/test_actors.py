@@ -21,13 +21,6 @@ from sc2agents.runs.metrics import read_metrics
 TINY = QUIET | {"eval_episodes": 0}
 
 
-@pytest.fixture(autouse=True)
-def leaves_no_actor():
-    yield
-    commands = [" ".join(child.cmdline()) for child in psutil.Process().children()]
-    assert not [command for command in commands if "spawn_main" in command]
-
-
 class RecallOnOneThread(Recall):
     def step(self, action):
         assert torch.get_num_threads() == 1

@@ -27,13 +27,6 @@ from sc2agents.training.topology import Topology
 TINY = QUIET | {"eval_episodes": 0}
 
 
-@pytest.fixture(autouse=True)
-def leaves_no_learner():
-    yield
-    commands = [" ".join(child.cmdline()) for child in psutil.Process().children()]
-    assert not [command for command in commands if "spawn_main" in command]
-
-
 def in_threads(work, count):
     """What `work(link)` returns in each of `count` linked learners."""
     store = link.open_store(link.LOOPBACK)

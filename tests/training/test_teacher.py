@@ -136,7 +136,9 @@ def test_an_argument_that_the_teacher_needs_cannot_be_fixed(tmp_path):
 def test_a_stored_teacher_sees_its_students_games_as_it_would_its_own(tmp_path, recipe):
     """The student's pixels are three times as fine, so that every move has an exact twin."""
     options = {"recipe": recipe, "screen_size": 16, "functions": "select_army,Move_screen"}
-    teacher = sc2agents.train("MoveToBeacon", out=tmp_path, steps=32, recurrent=True, **SMALL | options)
+    teacher = sc2agents.train(
+        "MoveToBeacon", out=tmp_path, steps=32, recurrent=True, **SMALL | options
+    )
     built = trainer("MoveToBeacon", teacher=str(tmp_path), games=1, vary_rules=False)
     collector, interface = Collector(built.plan), built.plan.interface
     tutor = teachers_of(built.run.config, None)[0](collector, 5)

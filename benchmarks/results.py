@@ -33,7 +33,7 @@ def train(root: Path, maps: list[str], kinds: list[str], seeds: list[int], steps
     for seed in seeds:
         for kind in kinds:
             for name in maps:
-                out = root / f"{kind}-{name}-{seed}"
+                out = root / "-".join(filter(None, [kind, name, str(seed), steps]))
                 if not out.exists():
                     sc2agents.train(name, seed=seed, steps=steps, out=out, **KINDS[kind])
                 elif not RunFolder(out).read_status().get("evaluation"):
@@ -67,15 +67,20 @@ def table(root: Path, maps: list[str]) -> None:
 
 
 def ship(root: Path, maps: list[str]) -> None:
-    """Less its optimiser. The usual episodes choose it, so score it with `eval --seed=2000`."""
+    """The usual episodes choose each, so score it with `eval --seed=2000`."""
     for name in maps:
         if runs := list(finished(root, "a2c", name)):
             folder, evaluation = max(runs, key=lambda run: run[1]["mean"])
-            agent = dataclasses.replace(folder.latest(), learner={}, metrics_bytes=0)
-            agent.config = agent.config.changed(threads=None, learners=None)
-            agent.save(file := pretrained.file_for(name, pretrained.LAYERS_NAME))
-            size = file.stat().st_size
-            print(f"{folder.path.name}: {interval(evaluation)} (sim), {size:,} bytes")
+            print(f"{folder.path.name}: {interval(evaluation)} (sim)")
+            ship_run(folder, pretrained.file_for(name, pretrained.LAYERS_NAME))
+
+
+def ship_run(folder: RunFolder, file: Path) -> None:
+    """Its last agent, less the optimiser and whatever was chosen for the machine."""
+    agent = dataclasses.replace(folder.latest(), learner={}, metrics_bytes=0)
+    agent.config = agent.config.changed(device="auto", threads=None, learners=None)
+    agent.save(file)
+    print(f"{file.name}: {file.stat().st_size:,} bytes")
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """How a run is doing: figures for its log, from rollouts, and one line if it is hopeless."""
 
-import collections
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -56,8 +55,8 @@ class Gauges:
                 figures[f"share/{interface.functions[function]}"] = shares[function]
             figures["refused"] = rollout.refused.numpy()[live].mean()
             actions = actions * interface.uses[actions[:, 0]]
-        counts = collections.Counter(map(bytes, actions))
-        return figures | {"same_action": max(counts.values()) / len(actions)}
+        whole = np.ascontiguousarray(actions).view((np.void, actions[0].nbytes))
+        return figures | {"same_action": np.unique(whole, return_counts=True)[1].max() / len(whole)}
 
     def _of_critic(self, rollout: Rollout) -> dict[str, float]:
         """The last step's value stands for all that follows, so the network need not run."""

@@ -29,7 +29,9 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
-@pytest.mark.parametrize("name", ["environments.md", "objects.md", "training.md", "extending.md"])
+@pytest.mark.parametrize(
+    "name", ["environments.md", "algorithms.md", "training.md", "extending.md"]
+)
 def test_the_python_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(

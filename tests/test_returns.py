@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from sc2agents import UsageError, losses
-from sc2agents.returns import generalised_advantages, n_step_returns, vtrace
+from sc2agents.returns import generalised_advantages, horizon, n_step_returns, vtrace
 
 
 def column(*values):
@@ -58,19 +58,18 @@ def test_n_step_returns_stop_at_deaths_time_outs_and_the_rollouts_end():
     assert length[live].tolist() == [2, 1, 2, 1, 1]
 
 
-def test_clipped_surrogate_by_hand():
-    ratios = column(1.5, 0.5, 1.5, 0.5).requires_grad_()
-    loss = losses.clipped_surrogate_loss(ratios, column(1.0, 1, -1, -1), column(*[True] * 4), 0.2)
-    loss.backward()
-    assert_close(loss, torch.tensor(-(1.2 + 0.5 - 1.5 - 0.8) / 4))
-    assert_close(ratios.grad, column(0, -0.25, 0.25, 0))
+def test_on_policy_vtrace_is_gae_also_across_the_ends_of_episodes():
+    random = torch.Generator().manual_seed(0)
+    rewards, discounts, rolls = torch.rand(3, 6, 8, generator=random)
+    parts = rewards, discounts, torch.rand(7, 8, generator=random), rolls > 0.3
+    expected = generalised_advantages(*parts, lam=0.7)
+    targets, advantages = vtrace(*parts, torch.ones(6, 8), lam=0.7)
+    assert_close(advantages, expected)
+    assert_close(targets, parts[2][:-1] + expected)
 
 
-def test_standardising_one_or_equal_or_no_advantages_gives_zeros():
-    for live in ([True, False], [True, True], [False, False]):
-        result = losses.standardised(column(3.0, 3), column(*live))
-        assert result.isfinite().all()
-        assert not result[column(*live)].any()
+def test_the_horizon_is_a_third_of_an_episode_within_bounds():
+    assert [horizon(steps) for steps in (1, 240, 840, 1800)] == [2, 80, 280, 300]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import logging
 import secrets
 from typing import Any
 
+import numpy as np
 import torch
 
 from sc2agents.agents import pretrained
@@ -87,7 +88,10 @@ class TrainedAgent(Agent):
             raise UsageError("This agent learned without an action mask. Leave out action_mask.")
         batched = interface.is_batch(observation)
         packed = interface.pack(observation, batched, mask)
-        inputs = {name: torch.tensor(part, device=network.device) for name, part in packed.items()}
+        inputs = {
+            name: torch.from_numpy(np.require(part, requirements="CW")).to(network.device)
+            for name, part in packed.items()
+        }
         games = len(next(iter(inputs.values())))
         if len(self._state) != games:
             if network.state_size and len(self._state):
@@ -129,7 +133,7 @@ class TrainedAgent(Agent):
 
 
 class PretrainedAgent(TrainedAgent):
-    """The shipped agent of whichever map it is asked to play."""
+    """The shipped agent for whichever map it is asked to play."""
 
     def __init__(self, name: str, env: str | EnvFunction | None, device: str) -> None:
         self._file = pretrained.file_for(env, name)

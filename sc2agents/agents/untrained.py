@@ -153,14 +153,15 @@ class ScriptedAgent(Agent):
     def make_env(self, **options: Any) -> gym.Env[Any, Any]:
         with contextlib.ExitStack() as on_refusal:
             env = on_refusal.enter_context(super().make_env(**options))
-            self._adapt(getattr(env.unwrapped, "settings", None), env.action_space)
+            self.adapt(getattr(env.unwrapped, "settings", None), env.action_space)
             on_refusal.pop_all()
         return env
 
     def check_fits(self, envs: VectorEnv) -> None:
-        self._adapt(game_settings(envs), envs.single_action_space)
+        self.adapt(game_settings(envs), envs.single_action_space)
 
-    def _adapt(self, settings: object, actions: gym.Space[Any]) -> None:
+    def adapt(self, settings: object, actions: gym.Space[Any]) -> None:
+        """Aim for an environment with these settings and actions."""
         if not isinstance(settings, Settings):
             raise UsageError(
                 f"The scripted players play the minigames, not {self.config.run.env}. "

@@ -13,7 +13,7 @@ _FLAGS = {
     "device": "auto, cpu or cuda: where the learners run.",
     "learners": "Processes that each play and learn, in each a2c or ppo run. Default: 1.",
     "actors": "Processes that play in each run. Default: each algorithm's.",
-    "ray": "Spread the runs over Ray: the head's HOST:PORT, auto or local. See docs/cluster.md.",
+    "ray": "Spread the runs over Ray: HOST:PORT, auto or local. See docs/performance.md.",
     "config": "A YAML file of options for every run.",
     "out": "A folder for the sweep. Give it again to go on. Required.",
 }

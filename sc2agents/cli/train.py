@@ -17,7 +17,7 @@ _FLAGS = {
     "device": "auto, cpu or cuda: where the learner runs.",
     "learners": "Processes that each play and learn, for a2c and ppo. Default: as many as help.",
     "actors": "Processes that play, for impala, a3c and the real game. 0 plays in the trainer.",
-    "ray": "Run those on Ray: the head's HOST:PORT, auto, local or none. See docs/cluster.md.",
+    "ray": "Run those on Ray: the head's HOST:PORT, auto, local or none. See docs/performance.md.",
     "config": "A YAML file of options. It overrides the recipe, and flags override it.",
     "teacher": "An agent to imitate, such as scripted. For each map: --set teacher.MAP=AGENT.",
     "init": "A run folder, a checkpoint or pretrained[-layers], whose weights to start from.",

@@ -23,21 +23,26 @@ def inherited(
     """The options that a run takes over from the agent that it starts from: the network, and what
     that reads. On another environment, the recipe says what it may do."""
     before, flat = start.config, start.config.flat()
-    names = [*type(before.network).model_fields, *InterfaceOptions.model_fields, "modules"]
-    names += () if function else (*GameOptions.model_fields, "env")
-    options = {name: flat[name] for name in names}
-    if before.run.teacher and not given.get("teacher"):
-        options |= {"teacher": before.run.teacher, "teacher_steps": 0}  # so that results name it
     env = function or given.get("env", before.run.env)
     if before.game.screen_size and not (function or maps_in(env) or _is_game(env, given)):
         return {}  # nothing that a minigame's agent is made with applies there
+    names = [*type(before.network).model_fields, *InterfaceOptions.model_fields, "modules"]
     if function:
-        del options["env_options"]
-    elif _tasks(env) != _tasks(before.run.env):
+        return {name: flat[name] for name in names if name != "env_options"}
+    options = {name: flat[name] for name in (*names, *GameOptions.model_fields, "env")}
+    if _tasks(env) != _tasks(before.run.env):
         options = {name: value for name, value in options.items() if name not in _LIMITS}
         for name, rows in recipes.longest_lists().items():
             options[name] = options[name] and max(options[name], rows)
-    return options
+    # Where it was taught, the recipe then takes the small steps that keep its lessons.
+    is_known = set(_tasks(env)) <= set(_tasks(before.run.env))
+    return options | (credit(start) if is_known and not given.get("teacher") else {})
+
+
+def credit(start: Checkpoint) -> dict[str, Any]:
+    """The options that have a run's results name the teacher of the agent that it starts from."""
+    teacher = start.config.run.teacher
+    return {"teacher": teacher, "teacher_steps": 0} if teacher else {}
 
 
 def knows_the_task(start: Checkpoint, config: Config) -> bool:

@@ -109,6 +109,8 @@ def _new_run(
     start = find_checkpoint(init, function or given.get("env")) if init else None
     inherited = starting.inherited(start, given, function) if start else {}
     config = teaching.with_lessons(recipes.resolve(inherited | given, function), function)
+    if start and not config.run.teacher:
+        config = config.changed(**starting.credit(start))
     config = config.with_rules_of_today(config.source(function))
     return teaching.keeping_its_start(config, given), start
 

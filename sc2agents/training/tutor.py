@@ -37,6 +37,7 @@ class Teacher:
             needs = blind | scripted.needs(str(source.map_name))
             agent.config = agent.config.changed(**config.game.model_dump() | needs)
             view = agent.source().full_view()
+            agent.adapt(view.settings, view.action_space)
             return cls(agent, view, scripted.player_for(view.settings).functions)
         if not isinstance(agent, TrainedAgent):
             raise UsageError(

@@ -20,13 +20,22 @@ GAME = {"games": 4, "unroll": 6, "screen_size": 16, "step_mul": 480}
 SAME = {"standardise_advantages": False, "gae_lambda": 0.9, "entropy_weight": 0.01}
 
 
-@pytest.mark.parametrize("recurrent", [False, True])
-def test_one_epoch_ppo_and_lag_free_impala_give_a2cs_gradient(recurrent):
+@pytest.mark.parametrize(
+    "shared",
+    [
+        {"recipe": "layers"},
+        {"recipe": "layers", "recurrent": True},
+        {"standardise_advantages": True, "least_value_loss": 50, "unroll": 8, "detours": 0},
+    ],
+    ids=str,
+)
+def test_one_epoch_ppo_and_lag_free_impala_give_a2cs_gradient(shared):
     gradients = {}
     for algo, own in {"a2c": {}, "ppo": {"epochs": 1, "minibatches": 1}, "impala": {}}.items():
-        options = GAME | SAME | own | {"recipe": "layers", "recurrent": recurrent}
+        options = GAME | SAME | own | shared
         built = trainer("DefeatRoaches", algo=algo, **options)
         network = shake(built.run.learner.network)
+        network.return_scale.values.fill_(3)
         statistics = built.run.learner.update(collect(built), 0)
         gradients[algo] = [parameter.grad for parameter in network.parameters()]
         if algo == "ppo":  # the ratio starts at 1

@@ -4,6 +4,7 @@ import dataclasses
 
 import pytest
 import torch
+from torch.testing import assert_close
 from toys import collect, trainer
 
 import sc2agents
@@ -28,6 +29,8 @@ def test_a_wait_is_worth_what_its_steps_would_be():
     assert discounts.tolist() == [[0.5, 0.25, 0.0625, 0]]
     assert rollout.discounted(1)[0].tolist() == [[3, 4, 8, 8]]
     assert rollout.discounted(0)[0].tolist() == [[3, 2, 2, 2]]
+    hasty = dataclasses.replace(rollout, haste=2 * rollout.haste)
+    assert_close(hasty.discounted(0.5), rollout.discounted(0.25))
 
 
 def test_a_critic_that_lags_favours_no_wait():

@@ -1,15 +1,20 @@
 """Training and evaluation with --backend=sc2, through the stand-in."""
 
+import contextlib
 import json
 import signal
 import subprocess
 import sys
 
+import gymnasium as gym
+import numpy as np
 import pytest
 from fake_game import games_under, wait_for
 
 import sc2agents
-from sc2agents import cli
+from sc2agents import UsageError, cli
+from sc2gym.adapters import FullView
+from sc2gym.batch import Settings
 
 
 @pytest.mark.usefixtures("package_on_path")
@@ -53,3 +58,19 @@ def test_without_the_game_nothing_is_trained_or_written(tmp_path, monkeypatch, c
     with pytest.raises(SystemExit, match="2"):
         cli.main(["train", "--backend=sc2", f"--out={tmp_path / 'run'}"])
     assert "set SC2PATH" in capsys.readouterr().err and not list(tmp_path.iterdir())
+
+
+def test_a_second_view_is_the_simulators_and_only_of_the_size_that_is_drawn(serve_standin):
+    layers = {"screen_layers": ("unit_type",), "minimap_layers": (), "unit_list": 16}
+    view = FullView(Settings("DefeatRoaches", screen_size=32, **layers), "NHWC")
+    seen = []
+    for backend in ("sim", "sc2"):
+        envs = gym.make_vec("SC2DefeatRoaches-v0", 1, screen_size=32, backend=backend)
+        with contextlib.closing(envs):
+            envs.reset(seed=1)
+            seen.append(envs.observe_as(view))
+            if backend == "sc2":
+                with pytest.raises(UsageError, match="at one size, here 32"):
+                    envs.observe_as(FullView(Settings(screen_size=16), "NCHW"))
+    assert seen[0]["units"].any() and seen[0]["screen"].shape == (1, 32, 32, 1)
+    np.testing.assert_equal(*seen)

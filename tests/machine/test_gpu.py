@@ -66,7 +66,7 @@ def test_an_update_gives_the_gradient_that_the_cpu_does(options):
 @pytest.mark.parametrize(
     "options",
     [
-        {"algo": "a2c", "learners": 2, "teacher": "scripted"},
+        {"env": "MoveToBeacon,DefeatRoaches", "learners": 2, "teacher": "scripted"},
         {"algo": "ppo", "network": "fullyconv_lstm", "optimiser": "adam", "epochs": 1},
         {"algo": "impala", "actors": 1, "network": "atari", "optimiser": "rmsprop"},
         {"algo": "dqn", "network": "compact", "warm_up": 4, "batch_size": 64},

@@ -58,6 +58,10 @@ def test_an_unambiguous_layout_is_inferred_and_announced(shape, layout, caplog):
     assert layout in caplog.text
 
 
+def test_a_stated_layout_stands_where_the_shape_can_bear_it():
+    assert network_for((3, 8, 20), "NHWC").interface.inputs[0].image_shape == (20, 3, 8)
+
+
 @pytest.mark.parametrize(
     ("shape", "options", "message"),
     [

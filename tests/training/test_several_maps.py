@@ -101,7 +101,7 @@ def test_eval_and_watch_give_each_map(run, cli, tmp_path):
         {"algo": "a3c", "actors": 2},
         {"algo": "ppo"},
         {"algo": "impala", "actors": 2, "games_per_actor": 2},
-        {"teacher": "scripted"},
+        {"teacher": "scripted", "learners": 2},
     ],
     ids=str,
 )

@@ -1,6 +1,6 @@
 """Rebuilds `pretrained`, the one network for all seven maps. It needs a git clone.
 
-python benchmarks/pretrained.py [--folder runs/pretrained] [--device cuda --learners 12] [--ship]
+python benchmarks/pretrained.py [--folder runs/pretrained] [--device cuda --learners 8] [--ship]
 
 A run that was stopped is resumed.
 """
@@ -22,11 +22,10 @@ ROOT = Path(__file__).resolve().parents[1]
 RELEASE, FROM_RELEASE = "f480647", ("CollectMineralShards", "DefeatRoaches")
 TEACHERS = {
     **{name: f"unit-list/{name}.pt" for name in FROM_RELEASE},
-    "FindAndDefeatZerglings": pretrained.LAYERS_NAME,
     "DefeatZerglingsAndBanelings": pretrained.LAYERS_NAME,
     "other": "scripted",
 }
-LESSONS = {"screen_size": 64, "width": 64, "hidden_size": 192, "depth": 2, "games": 768}
+LESSONS = {"screen_size": 64, "width": 64, "hidden_size": 192, "depth": 2}
 
 
 def fetch_teachers() -> None:
@@ -43,6 +42,7 @@ def main() -> None:
     )
     parser.add_argument("--folder", type=Path, default=Path("runs/pretrained"))
     parser.add_argument("--steps", default="30M")
+    parser.add_argument("--games", type=int, default=768)
     parser.add_argument("--device", default="auto")
     parser.add_argument("--learners", type=int)
     parser.add_argument("--ship", action="store_true", help="replace the package's file with it")
@@ -54,7 +54,11 @@ def main() -> None:
         if run.path.exists():
             sc2agents.train(resume=run.path, **machine)
         else:
-            options = LESSONS | machine | {"teacher": TEACHERS, "steps": given.steps}
+            options = (
+                LESSONS
+                | machine
+                | {"teacher": TEACHERS, "steps": given.steps, "games": given.games}
+            )
             sc2agents.train("all", out=run.path, eval_episodes=20, **options)
         print(summarise(run.read_status()["evaluation"]))
         if given.ship:

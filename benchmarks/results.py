@@ -24,6 +24,7 @@ KINDS: dict[str, dict[str, Any]] = {
     "no-waits": {"waits": False},
     "no-detours": {"detours": 0},
     "no-prior": {"recipe": "unmasked", "network": "relations", "suitable_targets": False},
+    "no-refusals": {"refusal_weight": 0},
     "fixed-critic": {"least_value_loss": 0},
     "fixed-entropy": {"final_entropy_weight": 1},
 }

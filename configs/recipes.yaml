@@ -33,6 +33,7 @@ unmasked:
   entropy_weight: 0.02
   final_entropy_weight: 0
   detours: 0.015
+  refusal_weight: 0.5
   for ppo: {unroll: 16, epochs: 2, minibatches: 4}
   for dqn:
     unroll: 16
@@ -85,6 +86,7 @@ layers:
   least_value_loss: 0
   entropy_weight: 0.003
   detours: 0
+  refusal_weight: 0
   for a3c: {optimiser: rmsprop, learning_rate: 0.002}
   for dqn: {learning_rate: 0.002, batch_size: 64}
   # Wide layers need smaller steps.
@@ -120,6 +122,7 @@ paper:
   entropy_weight: 0.001
   final_entropy_weight: 1
   detours: 0
+  refusal_weight: 0
 
 # Other environments take no recipe, but for this one, which departs from the options' own defaults.
 CartPole-v1:

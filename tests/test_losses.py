@@ -46,10 +46,22 @@ def test_the_critics_weight_is_raised_to_the_least_but_takes_no_gradient(weight,
 
 
 def test_advantages_are_scaled_or_standardised():
+    rollout = types.SimpleNamespace(live=LIVE)
     for standardises, expected in ((False, [1, 5]), (True, [-1, 1])):
         options = ActorCriticOptions(standardise_advantages=standardises)
-        scaled = scaled_advantages(row(2.0, 10.0), LIVE, torch.tensor(2.0), options)
+        scaled = scaled_advantages(row(2.0, 10.0), rollout, torch.tensor(2.0), options)
         assert scaled[LIVE].tolist() == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_refusal_counts_against_a_calls_aim_and_not_against_its_function():
+    rollout = types.SimpleNamespace(
+        actions=torch.tensor([[3, 3, 3, 3, 3, 5, 6]])[..., None],
+        refused=torch.tensor([[1, 0, 0, 0, 1, 1, 0]]) > 0,
+        live=torch.tensor([[1, 1, 1, 1, 0, 1, 1]]) > 0,
+    )
+    options = ActorCriticOptions(refusal_weight=4)
+    advantages = scaled_advantages(torch.zeros(1, 7), rollout, torch.tensor(1.0), options)
+    assert advantages[rollout.live].tolist() == [-3, 1, 1, 1, 0, 0]
 
 
 @pytest.mark.parametrize("live", [[True, False], [True, True], [False, False]])

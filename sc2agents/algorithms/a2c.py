@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
-from sc2agents.algorithms.actor_critic import ActorCriticOptions, on_pace
+from sc2agents.algorithms.actor_critic import ActorCriticOptions, on_pace, scaled_advantages
 from sc2agents.learner import Learner, Statistics
-from sc2agents.losses import critic_term, live_mean, standardised
+from sc2agents.losses import critic_term, live_mean
 from sc2agents.returns import generalised_advantages
 from sc2agents.rollout import Rollout
 
@@ -34,9 +34,7 @@ class A2C(Learner[A2COptions]):
 
         # Measure in the returns' own scale, so that the size of the rewards does not matter.
         scale = network.return_scale.value
-        advantages = advantages / scale
-        if options.standardise_advantages:
-            advantages = standardised(advantages, live)
+        advantages = scaled_advantages(advantages, rollout, scale, options)
 
         # Make actions likelier in proportion to A, move V(s) to the return, and keep exploring.
         policy_loss = -live_mean(advantages * now.log_probs, live)

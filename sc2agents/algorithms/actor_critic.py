@@ -1,13 +1,16 @@
 """The options of every actor-critic, and the parts of A2C's loss that PPO and IMPALA reuse."""
 
+import torch
 from pydantic import Field
 from torch import Tensor
 
-from sc2agents import losses
+from sc2agents import group, losses
 from sc2agents.errors import check_shapes
 from sc2agents.learner import LearnerOptions, Statistics
 from sc2agents.networks.network import Replayed
 from sc2agents.returns import td_errors
+from sc2agents.rollout import Rollout
+from sc2gym.spec import FUNCTIONS
 
 
 class ActorCriticOptions(LearnerOptions):
@@ -18,6 +21,7 @@ class ActorCriticOptions(LearnerOptions):
     # The bonus falls in a straight line to this share of its first weight.
     final_entropy_weight: float = Field(1.0, ge=0, le=1)
     detours: float = Field(0.0, ge=0, le=1)  # see runners/detours.py
+    refusal_weight: float = Field(0.0, ge=0)  # see needless_refusals
     # Otherwise advantages are measured in the running scale of the returns.
     standardise_advantages: bool = False
     # Without it the values rise faster at first, but can run away when gamma is near 1.
@@ -49,12 +53,29 @@ def on_pace(
     )
 
 
+def needless_refusals(rollout: Rollout) -> Tensor:
+    """[T, N]: 1 for a call that the game refused, less that share of its function's calls.
+
+    A refused call costs no reward, so an aim that drifts to where nothing can be built would stay
+    there. Taken off the advantage, this mends the aim, and leaves the function as likely as it was.
+    """
+    function, refused, live = rollout.actions[..., 0], rollout.refused, rollout.live
+    counts = torch.stack([refused & live, live]).flatten(1).float()
+    tally = counts.new_zeros(2, len(FUNCTIONS)).index_add_(1, function.flatten(), counts)
+    refusals, calls = group.total(tally)
+    return refused.float() - (refusals / calls.clamp(min=1))[function]
+
+
 def scaled_advantages(
-    advantages: Tensor, live: Tensor, return_scale: Tensor, options: ActorCriticOptions
+    advantages: Tensor, rollout: Rollout, return_scale: Tensor, options: ActorCriticOptions
 ) -> Tensor:
     """[T, N] advantages that are the same whatever the size of the rewards."""
     advantages = advantages / return_scale
-    return losses.standardised(advantages, live) if options.standardise_advantages else advantages
+    if options.standardise_advantages:
+        advantages = losses.standardised(advantages, rollout.live)
+    if options.refusal_weight:
+        advantages = advantages - options.refusal_weight * needless_refusals(rollout)
+    return advantages
 
 
 def total_loss(

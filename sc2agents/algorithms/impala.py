@@ -36,7 +36,7 @@ class Impala(Learner[ImpalaOptions]):
             _, advantages = vtrace(rewards, discounts, values, live, *trace)
 
         scale = network.return_scale.value
-        advantages = scaled_advantages(advantages, live, scale, options)
+        advantages = scaled_advantages(advantages, rollout, scale, options)
         policy_loss = losses.policy_gradient_loss(now.log_probs, advantages, live)
         loss, statistics = total_loss(
             policy_loss, now, targets, live, scale, options, self.onward(progress)

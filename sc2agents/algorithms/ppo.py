@@ -41,7 +41,7 @@ class PPO(Learner[PPOOptions]):
                 rewards, discounts, values, live, options.gae_lambda
             )
         scale = network.return_scale.value
-        advantages = scaled_advantages(advantages, live, scale, options)
+        advantages = scaled_advantages(advantages, rollout, scale, options)
 
         for _ in range(options.epochs):
             for part, batch in rollout.minibatches(options.minibatches):

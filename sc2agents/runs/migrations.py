@@ -65,7 +65,7 @@ def _config_from_2(options: Contents) -> Contents:
     if options.get("network") == "objects":  # which was the relations network on objects
         options = options | {"network": "relations"}
     if "entropy_weight" in options:
-        implied |= {"final_entropy_weight": 1.0, "detours": 0.0}
+        implied |= {"final_entropy_weight": 1.0, "detours": 0.0, "refusal_weight": 0.0}
     if "value_weight" in options:
         implied["least_value_loss"] = 0.0
     if "validation_share" in options:  # an offline run

@@ -1,6 +1,4 @@
-"""The agents that ship with the package."""
-
-import json
+"""The one network that ships with the package."""
 
 import pytest
 import torch
@@ -14,13 +12,17 @@ PROMISED = dict(zip(MINIGAMES, [26, 177, 48, 270, 590, 7046, 138], strict=True))
 
 
 @pytest.mark.parametrize("name", MINIGAMES)
-def test_each_is_small_and_still_scores(cli, tmp_path, name):
-    assert pretrained.file_for(name).stat().st_size < 10**6
-    status, printed = cli("eval", "pretrained", f"--env={name}", f"--json={tmp_path}/score.json")
-    result = json.loads((tmp_path / "score.json").read_text())
-    assert (status, result["env"], result["backend"]) == (0, name, "sim")
+def test_it_still_scores(name):
+    result = sc2agents.evaluate("pretrained", 24, env=name)
     # Another processor rounds otherwise and so plays other episodes: allow for the sample's error.
-    assert result["ci95"][1] >= PROMISED[name], printed
+    assert result.backend == "sim" and result.ci95[1] >= PROMISED[name]
+
+
+def test_it_is_one_small_file_that_reads_layers_with_nothing_masked():
+    (file,) = {pretrained.file_for(name) for name in MINIGAMES}
+    agent = sc2agents.load(file)
+    assert file.stat().st_size < 4 * 10**6 and agent.maps == tuple(MINIGAMES)
+    assert not (agent.config.game.unit_list or agent.config.interface.functions)
 
 
 def test_one_agent_plays_whichever_map_it_is_given():
@@ -30,9 +32,9 @@ def test_one_agent_plays_whichever_map_it_is_given():
 
 
 def test_a_recording_names_the_agent_and_its_teacher(cli, tmp_path):
-    assert cli("record", "pretrained", "--env=DefeatRoaches", f"--out={tmp_path}")[0] == 0
+    assert cli("record", "pretrained", "--env=MoveToBeacon", f"--out={tmp_path}")[0] == 0
     meta = sc2agents.Episode(next(tmp_path.iterdir())).meta
-    assert (meta.agent, meta.teacher, meta.env) == ("pretrained", "scripted", "DefeatRoaches")
+    assert (meta.agent, meta.teacher, meta.env) == ("pretrained", "scripted", "MoveToBeacon")
 
 
 def test_training_can_start_from_one(tmp_path):
@@ -40,6 +42,9 @@ def test_training_can_start_from_one(tmp_path):
     agent = sc2agents.train("DefeatRoaches", init="pretrained", out=tmp_path, **options)
     shipped = sc2agents.load("pretrained", env="DefeatRoaches")
     torch.testing.assert_close(agent.network.body.state_dict(), shipped.network.body.state_dict())
+    assert agent.network.return_scale.value == pytest.approx(
+        shipped.network.return_scale.values[shipped.map_index], rel=0.05
+    )
 
 
 @pytest.mark.parametrize("env", ["CartPole-v1", "SC2MoveToBeacon-v0"])

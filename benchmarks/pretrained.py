@@ -1,6 +1,6 @@
 """Rebuilds `pretrained`, the one network for all seven maps. It needs a git clone.
 
-python benchmarks/pretrained.py [--folder runs/pretrained] [--device cuda --learners 8] [--ship]
+python benchmarks/pretrained.py [--folder runs/pretrained] [--ship]
 
 A run that was stopped is resumed.
 """
@@ -41,8 +41,8 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--folder", type=Path, default=Path("runs/pretrained"))
-    parser.add_argument("--steps", default="30M")
-    parser.add_argument("--games", type=int, default=768)
+    parser.add_argument("--steps", default="9M")
+    parser.add_argument("--games", type=int, default=128)
     parser.add_argument("--device", default="auto")
     parser.add_argument("--learners", type=int)
     parser.add_argument("--ship", action="store_true", help="replace the package's file with it")

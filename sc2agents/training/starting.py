@@ -56,7 +56,8 @@ def weights_for(network: Network, config: Config, start: Checkpoint) -> Inputs:
     weights, shares = transfer.carried(
         trained, _tasks_learned(start, config), network, _tasks(config.run.env)
     )
-    if not next(iter(shares.values())):  # the first layer, which all the others build on
+    of_body = [share for name, share in shares.items() if name.startswith("body.")]
+    if not any(of_body[:1] or shares.values()):  # the first layer, which the others build on
         raise UsageError(
             f"No useful weight of {config.run.init} fits this run on {config.run.env}: "
             f"{difference(start, config, network)}."

@@ -51,8 +51,8 @@ def five_steps(mishaps=None):
 @pytest.fixture
 def after_each_update(monkeypatch):
     def install(callback):
-        def add(log, report, step_mul, add=MetricsLog.add):
-            add(log, report, step_mul)
+        def add(log, report, *details, add=MetricsLog.add):
+            add(log, report, *details)
             callback(log.counters, report)
 
         monkeypatch.setattr(MetricsLog, "add", add)

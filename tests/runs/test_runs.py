@@ -134,7 +134,7 @@ def test_resume_restores_everything_and_the_schedule_goes_on(tmp_path, algo):
     again.restore(saved)
     assert_close(again.run.checkpoint().weights, saved.weights)
     assert_close(again.run.checkpoint().learner, saved.learner)
-    assert saved.weights["return_scale.value"] > 1 and saved.learner["optimiser"][0]["step"] > 1
+    assert saved.weights["return_scale.values"] > 1 and saved.learner["optimiser"][0]["step"] > 1
 
     rows = len(read_metrics(tmp_path))
     sc2agents.train(resume=tmp_path, steps=100, **TINY)  # a smaller total: nothing is left to do

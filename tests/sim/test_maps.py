@@ -92,15 +92,12 @@ def test_losing_the_army_ends_the_episode():
 
 def test_an_army_keeps_growing_through_every_wave_that_it_can_win():
     game = Arena(*[("Marine", 30, 28)] * 150, ("Roach", 38, 28), map_name="DefeatRoaches")
-    waves, wave_leader = 0, None
     while not game.ended:
         roach = game.tags("Roach")[0]
-        waves += game.tags("Marine")[0] != wave_leader
-        wave_leader = game.tags("Marine")[0]
         game.order("Attack_screen", game.tags("Marine"), game.place(roach))
         game.advance(16)
-    waves += game.tags("Marine")[0] != wave_leader
-    lost = 10 * game._state["tally"]["deaths"][kinds.ROACH] - game.score().score
+    kills = game._state["tally"]["deaths"][kinds.ROACH]
+    waves, lost = 2 + (kills - 1) // 4, 10 * kills - game.score().score  # the first has one Roach
     assert waves > 12
     assert len(game.tags("Marine")) == 150 + 5 * (waves - 1) - lost
 

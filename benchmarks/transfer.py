@@ -1,6 +1,6 @@
 """How many steps `--init=pretrained` saves on a map that it never saw: examples/map.py's (sim).
 
-python benchmarks/transfer.py [--score 14] [--seeds 1 2 3]
+python benchmarks/transfer.py [--score 20] [--seeds 1 2 3]
 """
 
 import argparse
@@ -33,7 +33,7 @@ def steps_to(score: float, seed: int, init: str | None) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--score", type=float, default=14)
+    parser.add_argument("--score", type=float, default=20)
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
     given = parser.parse_args()
     sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "examples"))

@@ -89,7 +89,7 @@ class TrainedAgent(Agent):
         batched = interface.is_batch(observation)
         packed = interface.pack(observation, batched, mask)
         inputs = {
-            name: torch.from_numpy(np.require(part, requirements="CW")).to(network.device)
+            name: torch.from_numpy(np.require(part, requirements=["C", "W"])).to(network.device)
             for name, part in packed.items()
         }
         games = len(next(iter(inputs.values())))

@@ -12,8 +12,7 @@ from sc2agents.errors import check_shapes
 
 
 def horizon(episode_steps: float) -> float:
-    """The recipe's 1 / (1 - gamma). Past 300 steps, a critic's errors pile up faster than the
-    rewards correct them."""
+    """The recipe's 1 / (1 - gamma). With one of 600 steps, BuildMarines starts more slowly."""
     return min(max(episode_steps / 3, 2), 300)
 
 

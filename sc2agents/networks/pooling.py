@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sc2agents.envs.unit_features import GROUPS, Described
+from sc2agents.envs.unit_features import GROUPS, OTHER_OWN, SELECTED, STRANGERS, Described
 from sc2gym.batch import Array
 from sc2gym.objects.records import compiled, inlined
 
@@ -115,7 +115,9 @@ def _gather(features: Array, signs: Array, used: Array, out: Array) -> None:
 @inlined
 def _group_of(shares: Array, game: int, unit: int) -> int:
     """A unit has a share in one group at most."""
-    return 2 if shares[game, 2, unit] else 1 if shares[game, 1, unit] else 0
+    if shares[game, STRANGERS, unit]:
+        return STRANGERS
+    return OTHER_OWN if shares[game, OTHER_OWN, unit] else SELECTED
 
 
 @compiled

@@ -1,36 +1,50 @@
 """Rebuilds `pretrained`, the one network for all seven maps. It needs a git clone.
 
-python benchmarks/pretrained.py [--folder runs/pretrained] [--ship]
+python benchmarks/pretrained.py [STAGE ...] [--folder runs/pretrained] [--device cuda] [--ship]
 
-A run that was stopped is resumed.
+Finished stages are skipped, and others are resumed.
 """
 
 import argparse
 import contextlib
 import subprocess
 from pathlib import Path
+from typing import Any
 
-from results import ship_run
+from results import ship_run, train_or_resume
 
-import sc2agents
 from sc2agents.agents import pretrained
-from sc2agents.cli.evaluate import summarise
 from sc2agents.runs.folder import RunFolder
 
 ROOT = Path(__file__).resolve().parents[1]
-# The best players of two maps are an earlier release's, which read the unit list.
-RELEASE, FROM_RELEASE = "f480647", ("CollectMineralShards", "DefeatRoaches")
+SHARDS, ZERGLINGS = "CollectMineralShards", "FindAndDefeatZerglings"
+ROACHES, BANELINGS = "DefeatRoaches", "DefeatZerglingsAndBanelings"
+
+# The best players of three maps are an earlier release's, which read the unit list.
+RELEASE = "f480647"
+RELEASED = {name: f"unit-list/{name}.pt" for name in (SHARDS, ROACHES, BANELINGS)}
+# The two that fight must first learn today's rules.
+RETRAINING = {"algo": "ppo", "recipe": "units", "steps": "1500k", "games": 256, "epochs": 1}
+RETRAINING |= {"learning_rate": 0.001, "entropy_weight": 0.003, "detours": 0, "device": "cpu"}
 TEACHERS = {
-    **{name: f"unit-list/{name}.pt" for name in FROM_RELEASE},
-    "DefeatZerglingsAndBanelings": pretrained.LAYERS_NAME,
+    SHARDS: RELEASED[SHARDS],
+    ROACHES: "unit-list/roaches",
+    BANELINGS: "unit-list/banelings",
     "other": "scripted",
 }
-LESSONS = {"screen_size": 64, "width": 64, "hidden_size": 192, "depth": 2}
+NETWORK = {"screen_size": 64, "width": 96, "hidden_size": 256, "depth": 3}
+
+# Each is a run, in a folder of that name.
+STAGES: dict[str, dict[str, Any]] = {
+    "unit-list/roaches": {"env": ROACHES, "init": RELEASED[ROACHES], **RETRAINING},
+    "unit-list/banelings": {"env": BANELINGS, "init": RELEASED[BANELINGS], **RETRAINING},
+    "lessons": {"env": "all", "teacher": TEACHERS, "steps": "16M", "games": 768, **NETWORK},
+}
 
 
-def fetch_teachers() -> None:
-    for name in FROM_RELEASE:
-        if not (path := Path(TEACHERS[name])).exists():
+def fetch_released() -> None:
+    for name, file in RELEASED.items():
+        if not (path := Path(file)).exists():
             stored = f"{RELEASE}:sc2agents/pretrained/{name}.pt"
             path.parent.mkdir(exist_ok=True)
             path.write_bytes(subprocess.check_output(["git", "show", stored], cwd=ROOT))
@@ -40,29 +54,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
+    parser.add_argument("stages", nargs="*", metavar="STAGE", default=list(STAGES))
     parser.add_argument("--folder", type=Path, default=Path("runs/pretrained"))
-    parser.add_argument("--steps", default="9M")
-    parser.add_argument("--games", type=int, default=128)
     parser.add_argument("--device", default="auto")
     parser.add_argument("--learners", type=int)
     parser.add_argument("--ship", action="store_true", help="replace the package's file with it")
     given = parser.parse_args()
-    machine, run = {"device": given.device, "learners": given.learners}, RunFolder("lessons")
+    machine = {"device": given.device, "learners": given.learners, "eval_episodes": 0}
     given.folder.mkdir(parents=True, exist_ok=True)
     with contextlib.chdir(given.folder):  # so that the agent holds no path of this machine
-        fetch_teachers()
-        if run.path.exists():
-            sc2agents.train(resume=run.path, **machine)
-        else:
-            options = (
-                LESSONS
-                | machine
-                | {"teacher": TEACHERS, "steps": given.steps, "games": given.games}
-            )
-            sc2agents.train("all", out=run.path, eval_episodes=20, **options)
-        print(summarise(run.read_status()["evaluation"]))
+        fetch_released()
+        for stage in given.stages:
+            train_or_resume(RunFolder(stage), machine | STAGES[stage], machine)
         if given.ship:
-            ship_run(run, pretrained.file_for(None))
+            ship_run(RunFolder([*STAGES][-1]), pretrained.file_for(None))
 
 
 if __name__ == "__main__":

@@ -30,15 +30,20 @@ KINDS: dict[str, dict[str, Any]] = {
 }
 
 
+def train_or_resume(folder: RunFolder, options: dict[str, Any], machine: dict[str, Any]) -> None:
+    if folder.path.exists():
+        sc2agents.train(resume=folder.path, **machine)  # a finished run has nothing left to do
+    else:
+        sc2agents.train(out=folder.path, **options)
+
+
 def train(root: Path, maps: list[str], kinds: list[str], seeds: list[int], steps: str) -> None:
     for seed in seeds:
         for kind in kinds:
             for name in maps:
                 out = root / "-".join(filter(None, [kind, name, str(seed), steps]))
-                if not out.exists():
-                    sc2agents.train(name, seed=seed, steps=steps, out=out, **KINDS[kind])
-                elif not RunFolder(out).read_status().get("evaluation"):
-                    sc2agents.train(resume=out)
+                options = {"env": name, "seed": seed, "steps": steps}
+                train_or_resume(RunFolder(out), options | KINDS[kind], {})
 
 
 def finished(root: Path, kind: str, name: str) -> Iterator[tuple[RunFolder, dict[str, Any]]]:

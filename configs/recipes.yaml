@@ -25,7 +25,7 @@ unmasked:
   learning_rate: 0.003
   games: 128
   unroll: 8
-  gamma: horizon  # it looks ahead over a third of the episode, or 300 steps at most
+  gamma: horizon  # it looks ahead over a third of the episode
   gae_lambda: 0.9
   standardise_advantages: true
   value_weight: 5

@@ -12,8 +12,8 @@ from sc2agents.errors import check_shapes
 
 
 def horizon(episode_steps: float) -> float:
-    """The recipe's 1 / (1 - gamma). With one of 600 steps, BuildMarines starts more slowly."""
-    return min(max(episode_steps / 3, 2), 300)
+    """The recipe's 1 / (1 - gamma). With half of it, an SCV on BuildMarines does not pay."""
+    return max(episode_steps / 3, 2)
 
 
 def discounted_sums(terms: Tensor, decays: Tensor) -> Tensor:

@@ -68,8 +68,8 @@ def test_on_policy_vtrace_is_gae_also_across_the_ends_of_episodes():
     assert_close(targets, parts[2][:-1] + expected)
 
 
-def test_the_horizon_is_a_third_of_an_episode_within_bounds():
-    assert [horizon(steps) for steps in (1, 240, 840, 1800)] == [2, 80, 280, 300]
+def test_the_horizon_is_a_third_of_an_episode():
+    assert [horizon(steps) for steps in (1, 240, 840, 1800)] == [2, 80, 280, 600]
 
 
 @pytest.mark.parametrize(

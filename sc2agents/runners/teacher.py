@@ -31,6 +31,7 @@ class Tutor(Protocol):
 
     def advise(self, first: Array) -> Any: ...
     def note(self, actions: Any) -> None: ...
+    def pixel_width(self, surface: str) -> float: ...
 
 
 class LessonRunner:
@@ -78,16 +79,17 @@ class LessonRunner:
         index = self.student.network.return_scale.map_index
         self.helped[index] = helped = self.guided | (self.helped[index] & ~first)
         self.helped_steps.append(helped)
-        label = _choices(self.interface, self.tutors[index].advise(first.numpy()))
-        self.labels.append(label := self._aimed_at_rows(label, inputs))
+        tutor = self.tutors[index]
+        label = _choices(self.interface, tutor.advise(first.numpy()))
+        self.labels.append(label := self._aimed_at_rows(label, inputs, tutor))
         own = self.decider(inputs, state, first)
         actions = label.where(self.guided[:, None], own.actions.cpu())
-        self.tutors[index].note(self.interface.to_env(actions.numpy()))
+        tutor.note(self.interface.to_env(actions.numpy()))
         return own._replace(actions=actions)
 
-    def _aimed_at_rows(self, label: Tensor, inputs: Inputs) -> Tensor:
-        """A teacher with other inputs may place a unit one pixel from where the student does. As
-        it stands, its click would teach the student to aim at the ground there."""
+    def _aimed_at_rows(self, label: Tensor, inputs: Inputs, tutor: Tutor) -> Tensor:
+        """A teacher with other inputs may place a unit one of its pixels from where the student
+        does. As it stands, its click would teach the student to aim at the ground there."""
         lists = self.interface.inputs_of("units") if self.interface.functions else []
         for units in (described_in(inputs, item) for item in lists):
             suits = self.suits[label[:, 0]].gather(1, units.roles)  # [N, U]
@@ -95,11 +97,11 @@ class LessonRunner:
                 if head.name in SURFACES:
                     kinds, pixels = units.targets[:, SURFACES.index(head.name)].unbind(1)
                     click, side = label[:, index, None], head.side
-                    misses = (pixels % side - click % side) ** 2 + (
-                        pixels // side - click // side
-                    ) ** 2
-                    miss, row = misses.where(suits & (kinds > 0), 3).min(1, keepdim=True)
-                    label[:, index] = pixels.gather(1, row).where(miss <= 2, click)[:, 0]
+                    across, down = pixels % side - click % side, pixels // side - click // side
+                    misses = (across**2 + down**2).where(suits & (kinds > 0), 2 * side**2)
+                    miss, row = misses.min(1, keepdim=True)
+                    is_beside = miss <= 2 * max(tutor.pixel_width(head.name), 1) ** 2
+                    label[:, index] = pixels.gather(1, row).where(is_beside, click)[:, 0]
         return label
 
     def close(self) -> None:

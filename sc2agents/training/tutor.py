@@ -98,6 +98,11 @@ class Tutor:
             seen = self.reader.read(seen, np.ones_like(first))
         return _converted(self.agent.act(seen), self.view.settings, self.games.settings)
 
+    def pixel_width(self, surface: str) -> float:
+        """Of the teacher's pixels, in the student's."""
+        size = self.games.settings.size(surface)
+        return float(size / self.view.settings.size(surface) if self.view else 1)
+
     def note(self, actions: Any) -> None:
         """Tell it what was really done."""
         if self.reader and self.view:

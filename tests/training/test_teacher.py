@@ -175,9 +175,11 @@ def test_an_agent_teaches_on_any_environment_and_need_not_outlast_its_lessons(tm
         taught("MoveToBeacon", tmp_path / "other", teacher=tmp_path / "gone")
 
 
-def test_a_click_beside_an_object_is_taken_for_a_click_on_it():
-    built = trainer("MoveToBeacon", games=3, unroll=1)
-    runner = LessonRunner(built.run.learner, built.plan, [lambda *_: None])
+@pytest.mark.parametrize(("teachers_size", "misses"), [(48, [0, 2, 1]), (24, [0, 0, 1])])
+def test_a_click_beside_an_object_is_taken_for_a_click_on_it(tmp_path, teachers_size, misses):
+    sc2agents.train(out=tmp_path, steps=16, screen_size=teachers_size, **SMALL)
+    built = trainer("MoveToBeacon", games=3, unroll=1, teacher=str(tmp_path), teacher_steps=3)
+    runner = LessonRunner(built.run.learner, built.plan, built.teachers)
     collector = runner.collector.collectors[0]
     inputs = built.plan.interface.pack(collector.observations)
     inputs = {name: torch.tensor(part) for name, part in inputs.items()}
@@ -192,4 +194,5 @@ def test_a_click_beside_an_object_is_taken_for_a_click_on_it():
         [functions.index(f) for f in ("Move_screen",) * 2 + ("select_point",)]
     )
     label[:, screen] = beacon + torch.tensor([49, 2, 1])
-    assert (runner._aimed_at_rows(label, inputs)[:, screen] - beacon).tolist() == [0, 2, 1]
+    aimed = runner._aimed_at_rows(label, inputs, runner.tutors[0])
+    assert (aimed[:, screen] - beacon).tolist() == misses

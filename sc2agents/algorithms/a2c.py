@@ -2,10 +2,13 @@
 
 from pydantic import Field
 
-from sc2agents.algorithms.actor_critic import ActorCriticOptions, on_pace, scaled_advantages
+from sc2agents.algorithms.actor_critic import (
+    ActorCriticOptions,
+    advantages_and_returns,
+    scaled_advantages,
+)
 from sc2agents.learner import Learner, Statistics
 from sc2agents.losses import critic_term, live_mean
-from sc2agents.returns import generalised_advantages
 from sc2agents.rollout import Rollout
 
 
@@ -23,14 +26,8 @@ class A2C(Learner[A2COptions]):
 
         # The advantage A: how much better each decision turned out than the critic expected.
         values = network.bootstrapped(rollout, now.values, now.state)  # [T + 1, N], no gradients
-        rewards, discounts = rollout.discounted(options.gamma)
-        advantages = generalised_advantages(rewards, discounts, values, live, options.gae_lambda)
-        returns = values[:-1] + advantages
-        if network.interface.has_waits:
-            rewards = on_pace(rewards, discounts, values, live, rollout.waits)
-            advantages = generalised_advantages(
-                rewards, discounts, values, live, options.gae_lambda
-            )
+        has_waits = network.interface.has_waits
+        advantages, returns = advantages_and_returns(rollout, values, options, has_waits)
 
         # Measure in the returns' own scale, so that the size of the rewards does not matter.
         scale = network.return_scale.value

@@ -8,7 +8,7 @@ from sc2agents import group, losses
 from sc2agents.errors import check_shapes
 from sc2agents.learner import LearnerOptions, Statistics
 from sc2agents.networks.network import Replayed
-from sc2agents.returns import td_errors
+from sc2agents.returns import generalised_advantages, td_errors
 from sc2agents.rollout import Rollout
 from sc2gym.spec import FUNCTIONS
 
@@ -51,6 +51,19 @@ def on_pace(
     return rewards - waits * losses.live_mean(errors, live) / losses.live_mean(waits, live).clamp(
         min=1
     )
+
+
+def advantages_and_returns(
+    rollout: Rollout, values: Tensor, options: ActorCriticOptions, has_waits: bool
+) -> tuple[Tensor, Tensor]:
+    """Each [T, N], by GAE from `values` [T + 1, N]: for the policy, and for the critic."""
+    (rewards, discounts), live = rollout.discounted(options.gamma), rollout.live
+    advantages = generalised_advantages(rewards, discounts, values, live, options.gae_lambda)
+    returns = values[:-1] + advantages
+    if has_waits:
+        rewards = on_pace(rewards, discounts, values, live, rollout.waits)
+        advantages = generalised_advantages(rewards, discounts, values, live, options.gae_lambda)
+    return advantages, returns
 
 
 def needless_refusals(rollout: Rollout) -> Tensor:

@@ -5,12 +5,11 @@ from pydantic import Field
 from sc2agents import losses
 from sc2agents.algorithms.actor_critic import (
     ActorCriticOptions,
-    on_pace,
+    advantages_and_returns,
     scaled_advantages,
     total_loss,
 )
 from sc2agents.learner import Learner, Statistics
-from sc2agents.returns import generalised_advantages
 from sc2agents.rollout import Rollout
 
 
@@ -32,14 +31,8 @@ class PPO(Learner[PPOOptions]):
 
         # Advantages and returns are worked out once, with the critic that acted.
         values = network.bootstrapped(rollout, rollout.values, rollout.state[-1])
-        (rewards, discounts), live = rollout.discounted(options.gamma), rollout.live
-        advantages = generalised_advantages(rewards, discounts, values, live, options.gae_lambda)
-        returns = rollout.values + advantages
-        if network.interface.has_waits:
-            rewards = on_pace(rewards, discounts, values, live, rollout.waits)
-            advantages = generalised_advantages(
-                rewards, discounts, values, live, options.gae_lambda
-            )
+        has_waits = network.interface.has_waits
+        advantages, returns = advantages_and_returns(rollout, values, options, has_waits)
         scale = network.return_scale.value
         advantages = scaled_advantages(advantages, rollout, scale, options)
 

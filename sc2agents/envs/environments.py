@@ -19,6 +19,7 @@ from sc2gym import spec
 from sc2gym.adapters import FullView
 from sc2gym.batch import Settings
 from sc2gym.errors import UsageError, check_choice, unknown
+from sc2gym.objects import Objects, VectorObjects
 
 EnvFunction = Callable[[], gym.Env[Any, Any]]
 VectorEnv = gym.vector.VectorEnv[Any, Any, Any]
@@ -100,11 +101,7 @@ class EnvSource:
         env = source._one()
         if self.moments:
             Normalisers(env).start_from(self.moments, self.is_frozen, self.name)
-        if not self.objects:
-            return env
-        from sc2gym.objects import Objects  # loads Numba
-
-        return Objects(env, rows=self.objects)
+        return Objects(env, rows=self.objects) if self.objects else env
 
     def make_vec(self, count: int, seed: int = 0) -> VectorEnv:
         """A vector environment that resets on the step after an episode's last. `seed` is for
@@ -130,8 +127,6 @@ class EnvSource:
             if self.moments:
                 Normalisers(envs).start_from(self.moments, self.is_frozen, self.name)
             if self.objects:
-                from sc2gym.objects import VectorObjects
-
                 envs = VectorObjects(envs, rows=self.objects)
             on_refusal.pop_all()
         return envs

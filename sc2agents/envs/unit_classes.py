@@ -7,7 +7,7 @@ import numpy as np
 from sc2gym import spec
 from sc2gym.batch import Array
 from sc2gym.errors import check_choice
-from sc2gym.spaces import DOT, REGION
+from sc2gym.objects.columns import DOT, REGION
 
 _MOST_ONE_HOT = 17
 _SHARED_CLASSES = 4

@@ -14,8 +14,9 @@ from sc2agents.envs import unit_classes
 from sc2agents.envs.unit_classes import ORDERS, STILL
 from sc2gym import spec
 from sc2gym.batch import Array
+from sc2gym.objects.columns import REGION, ObjectList
 from sc2gym.objects.records import OBJECT, Object, compiled, distance
-from sc2gym.spaces import REGION, ObjectList, UnitList
+from sc2gym.spaces import UnitList
 
 DISTANCE = 8.0  # world units that count as 1
 GROUPS = 3

@@ -24,7 +24,7 @@ from sc2agents.replay.rewards import cause_of
 from sc2agents.replay.tracks import Mind, Note, Tracks, plain, rounded
 from sc2gym import spec, sprites
 from sc2gym.batch import Array, Scene
-from sc2gym.spaces import DOT, REGION
+from sc2gym.objects.columns import DOT, REGION
 from sc2gym.spec import UnitColumn
 
 TEMPLATE = "viewer/page.html"

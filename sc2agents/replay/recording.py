@@ -32,15 +32,8 @@ from sc2agents.replay.thoughts import Thinker
 from sc2agents.runners.collector import faults_in
 from sc2gym import spec
 from sc2gym.errors import UsageError, check_integer
-from sc2gym.spaces import (
-    FeatureLayers,
-    FunctionCalls,
-    ObjectColumn,
-    ObjectList,
-    Pixel,
-    Point,
-    UnitList,
-)
+from sc2gym.objects.columns import ObjectColumn, ObjectList
+from sc2gym.spaces import FeatureLayers, FunctionCalls, Pixel, Point, UnitList
 from sc2gym.version import VERSION
 
 _ACTION_FORMS: dict[type, Any] = {FunctionCalls: "function", Pixel: "pixel", Point: "point"}

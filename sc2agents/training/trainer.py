@@ -57,10 +57,9 @@ def train(
 
     `env` is a map, several maps, a Gymnasium id, or a function that makes an environment.
     `options` are those of docs/options.md, such as steps, seed, network and device. They override
-    the `config` file, which overrides the recipe.
-    A class or function may stand for the name of an algorithm, a network or
-    a wrapper. Each of `callbacks` gets every row of metrics and the live agent, and may answer True
-    to save and stop.
+    the `config` file, which overrides the recipe. A class or function may stand for the name of an
+    algorithm, a network or a wrapper. Each of `callbacks` gets every row of metrics and the live
+    agent, and may answer True to save and stop.
     """
     function = env if callable(env) else None
     observer = Callbacks(callbacks or (), function)

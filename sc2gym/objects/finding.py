@@ -12,6 +12,7 @@ import numpy as np
 from sc2gym import spec
 from sc2gym.batch import Array
 from sc2gym.objects import stamps
+from sc2gym.objects.columns import DOT
 from sc2gym.objects.outlines import SMALL, is_small, radius_of, width_of
 from sc2gym.objects.records import (
     ABSENT,
@@ -25,7 +26,6 @@ from sc2gym.objects.records import (
     place,
 )
 from sc2gym.objects.stamps import Sheet, Stamp, type_at, value
-from sc2gym.spaces import DOT
 
 _REFINERY, _GEYSER = spec.UNIT_TYPES["Refinery"], spec.UNIT_TYPES["VespeneGeyser"]
 _CAMERA_DOUBT = 0.7  # in the minimap's pixels

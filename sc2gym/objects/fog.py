@@ -4,9 +4,9 @@ import numpy as np
 
 from sc2gym import spec
 from sc2gym.batch import Array
+from sc2gym.objects.columns import REGION
 from sc2gym.objects.records import ABSENT, SELF, SURE_SIGHT, View, came_near, inlined, place
 from sc2gym.objects.stamps import Sheet
-from sc2gym.spaces import REGION
 
 CELLS = 24  # across the map
 _CELL = spec.MAP_SIZE / CELLS

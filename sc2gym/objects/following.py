@@ -4,6 +4,7 @@ import math
 
 from sc2gym import spec
 from sc2gym.batch import Array
+from sc2gym.objects.columns import DOT
 from sc2gym.objects.matching import moves
 from sc2gym.objects.ordering import ATTACK, MOVE
 from sc2gym.objects.outlines import speed_of
@@ -21,7 +22,6 @@ from sc2gym.objects.records import (
     inlined,
     place,
 )
-from sc2gym.spaces import DOT
 
 _STEADY = 0.3  # world units; a smaller change of place may be the pixels' rounding
 _FADE = 0.75

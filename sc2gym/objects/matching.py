@@ -7,10 +7,10 @@ import numpy as np
 
 from sc2gym import spec
 from sc2gym.batch import Array
+from sc2gym.objects.columns import DOT
 from sc2gym.objects.ordering import ATTACK
 from sc2gym.objects.outlines import is_small, speed_of
 from sc2gym.objects.records import ABSENT, MOST_OBJECTS, Object, Setup, View, inlined
-from sc2gym.spaces import DOT
 
 # What is expected of the last frame's objects, in columns so that comparing them vectorises.
 # `ahead` is the likeliest move, and `way` the longest along which it may have stopped.

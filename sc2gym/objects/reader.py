@@ -9,9 +9,10 @@ from sc2gym import spec
 from sc2gym.batch import Array
 from sc2gym.errors import UsageError, check_integer
 from sc2gym.objects import finding, fog, following, listing, matching, ordering, outlines
+from sc2gym.objects.columns import ObjectList
 from sc2gym.objects.records import ABSENT, MOST_OBJECTS, OBJECT, PLANES, SETUP, VIEW, compiled
 from sc2gym.objects.stamps import Sheet
-from sc2gym.spaces import FeatureLayers, FunctionCalls, ObjectList
+from sc2gym.spaces import FeatureLayers, FunctionCalls
 from sc2gym.spec import Column
 
 NEEDED_LAYERS = ("player_relative", "unit_type", "unit_density")

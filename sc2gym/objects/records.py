@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numpy as np
 
 from sc2gym import compiling, spec
-from sc2gym.spaces import ObjectColumn
+from sc2gym.objects.columns import ObjectColumn
 
 MOST_OBJECTS = 256  # followed in one game
 SURE_SIGHT = 7.0  # world units; every unit of the minigames sees at least 8

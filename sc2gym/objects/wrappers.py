@@ -1,6 +1,6 @@
 """The adapter as Gymnasium wrappers, for one game and for a batch."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
@@ -8,13 +8,17 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from sc2gym.batch import Array, Settings
-from sc2gym.objects.reader import Reader
+
+if TYPE_CHECKING:
+    from sc2gym.objects.reader import Reader
 
 Observation = dict[str, Array]
 
 
-def _loops(game: Any) -> int:
-    return int(getattr(game, "settings", Settings).step_mul)
+def _reader(seen: Any, calls: Any, rows: int, games: int, game: Any) -> "Reader":
+    from sc2gym.objects.reader import Reader  # loads Numba, which `columns` does not need
+
+    return Reader(seen, calls, rows, games, getattr(game, "settings", Settings).step_mul)
 
 
 class Objects(gym.Wrapper[Observation, Any, Observation, Any], gym.utils.RecordConstructorArgs):
@@ -23,8 +27,7 @@ class Objects(gym.Wrapper[Observation, Any, Observation, Any], gym.utils.RecordC
     def __init__(self, env: gym.Env[Observation, Any], rows: int = 64) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, rows=rows)
         gym.Wrapper.__init__(self, env)
-        loops = _loops(env.unwrapped)
-        self._reader = Reader(env.observation_space, env.action_space, rows, 1, loops)
+        self._reader = _reader(env.observation_space, env.action_space, rows, 1, env.unwrapped)
         self.observation_space = self._reader.space
         self._only_game = np.ones(1, bool)
 
@@ -52,7 +55,7 @@ class VectorObjects(gym.vector.VectorWrapper):
         super().__init__(envs)
         game = getattr(envs.unwrapped, "envs", [envs])[0].unwrapped
         spaces = envs.single_observation_space, envs.single_action_space
-        self._reader = Reader(*spaces, rows, envs.num_envs, _loops(game))
+        self._reader = _reader(*spaces, rows, envs.num_envs, game)
         self.single_observation_space = self._reader.space
         self.observation_space = batch_space(self._reader.space, envs.num_envs)
         self._mode = AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))

@@ -12,7 +12,7 @@ from sc2agents.action_values import action_values
 from sc2agents.distributions import Policy
 from sc2agents.networks.picks import digits_of
 from sc2gym import spec
-from sc2gym.spaces import ObjectColumn
+from sc2gym.objects.columns import ObjectColumn
 from sc2gym.spec import UnitColumn
 
 SMALL = {"games": 16, "unroll": 12, "width": 8, "hidden_size": 16}

@@ -9,7 +9,6 @@ git worktree add ../released f480647. `pufferlib` and `race` need what peers.py 
 import argparse
 import functools
 import json
-import math
 import os
 import statistics
 import subprocess
@@ -33,8 +32,8 @@ from sc2agents.machine import devices
 HERE = Path(__file__).resolve().parents[1]
 MAPS = ["DefeatZerglingsAndBanelings", "CollectMineralShards", "BuildMarines"]
 ONE_CORE = {"device": "cpu", "threads": 1, "learners": 1}
-RACE_SCORE, RACE_EPISODES, RACE_STEPS = 104, 128, 1_500_000
-# A first guess. Put here the best that `tune` finds, before trusting the race.
+RACE_SCORE, RACE_EPISODES, RACE_SECONDS, TUNING_SECONDS = 104, 128, 120, 45
+# The best that `tune` found.
 PUFFER = {"unroll": 16, "learning_rate": 0.005, "gamma": 0.95, "gae_lambda": 0.9, "ent_coef": 0.01}
 
 # These use public names alone, so that they run in either checkout.
@@ -190,17 +189,18 @@ def _rates_with_one_mlp(games: int, unroll: int) -> list[float]:
         return [games * unroll / taken for taken in seconds_each(15 + 4096 // games, *jobs)]
 
 
-def _race(update: Callable[[int], int], scores: list[float], limit: float = math.inf) -> float:
-    """Processor seconds until the last episodes of training average the score; inf if never."""
+def _race(update: Callable[[int], int], scores: list[float], limit: float) -> tuple[float, float]:
+    """Processor seconds until the last episodes of training average the score, or else `limit`;
+    and how far short of the score they are."""
     steps, began = update(0), time.process_time()  # the first loads compiled code
-    while steps < RACE_STEPS and (seconds := time.process_time() - began) < limit:
-        if sum(scores[-RACE_EPISODES:]) >= RACE_SCORE * RACE_EPISODES:
-            return seconds
+    while True:
+        short = max(RACE_SCORE - sum(scores[-RACE_EPISODES:]) / RACE_EPISODES, 0)
+        if (seconds := time.process_time() - began) >= limit or not short:
+            return round(min(seconds, limit), 1), round(short, 1)
         steps += update(steps)
-    return math.inf
 
 
-def _our_race(seed: int) -> float:
+def _our_race(seed: int, limit: float) -> tuple[float, float]:
     with started(env=MAPS[1], seed=seed, **ONE_CORE) as (trainer, runner):
         scores: list[float] = []
 
@@ -209,12 +209,12 @@ def _our_race(seed: int) -> float:
             scores.extend(report.scores)
             return report.steps
 
-        return _race(update, scores)
+        return _race(update, scores, limit)
 
 
 def _pufferlibs_race(
-    seed: int, limit: float = math.inf, games: int = 128, wait: int = 1, **options: Any
-) -> float:
+    seed: int, limit: float, games: int = 128, wait: int = 1, **options: Any
+) -> tuple[float, float]:
     task = peers.Shards(built(env=MAPS[1], **ONE_CORE).plan, games, wait)
     policy = functools.partial(peers.Pointer, task.observation_space.shape[-1])
     with (
@@ -231,29 +231,27 @@ def _pufferlibs_race(
 
 
 def race() -> None:
-    print(f"Seconds of one core to {RACE_SCORE} on {MAPS[1]}, on three seeds")
+    print(f"Seconds of one core to {RACE_SCORE} on {MAPS[1]}, and points short, on three seeds")
     racers = {"PufferLib": functools.partial(_pufferlibs_race, **PUFFER), "ours": _our_race}
     for name, racer in racers.items():
-        times = [racer(seed) for seed in range(3)]
-        print(f"  {name:10}{statistics.median(times):6.1f}: {np.round(times, 1)}", flush=True)
+        print(f"  {name:10}{sorted(racer(seed, RACE_SECONDS) for seed in range(3))}", flush=True)
 
 
 def tune() -> None:
     """One option at a time, on a seed that the race does not use."""
     tries = {
-        "learning_rate": (0.002, 0.015),
-        "gamma": (0.8, 0.9, 0.98),
+        "learning_rate": (0.015,),
+        "gamma": (0.9, 0.98),
         "ent_coef": (0.001, 0.03),
-        "unroll": (8, 32),
-        "games": (64, 256),
-        "wait": (2, 4),
+        "unroll": (8,),
+        "wait": (2,),
         "update_epochs": (2,),
     }
-    best, least = PUFFER, _pufferlibs_race(9, **PUFFER)
+    best, least = PUFFER, _pufferlibs_race(9, TUNING_SECONDS, **PUFFER)
     for options in ({name: value} for name, values in tries.items() for value in values):
-        if (seconds := _pufferlibs_race(9, least, **best | options)) < least:
-            best, least = best | options, seconds
-        print(f"  {options}: {seconds:.1f} s; the best is {least:.1f} with {best}", flush=True)
+        if (result := _pufferlibs_race(9, TUNING_SECONDS, **best | options)) < least:
+            best, least = best | options, result
+        print(f"  {options}: {result}; the best is {least} with {best}", flush=True)
 
 
 def main() -> None:

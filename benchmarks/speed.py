@@ -34,7 +34,7 @@ MAPS = ["DefeatZerglingsAndBanelings", "CollectMineralShards", "BuildMarines"]
 ONE_CORE = {"device": "cpu", "threads": 1, "learners": 1}
 RACE_SCORE, RACE_EPISODES, RACE_SECONDS, TUNING_SECONDS = 104, 128, 120, 45
 # The best that `tune` found.
-PUFFER = {"unroll": 16, "learning_rate": 0.005, "gamma": 0.95, "gae_lambda": 0.9, "ent_coef": 0.01}
+PUFFER = {"unroll": 16, "learning_rate": 0.015, "gamma": 0.95, "gae_lambda": 0.9, "ent_coef": 0.01}
 
 # These use public names alone, so that they run in either checkout.
 TRAIN = """

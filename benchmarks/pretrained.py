@@ -32,13 +32,18 @@ TEACHERS = {
     BANELINGS: "unit-list/banelings",
     "other": "scripted",
 }
-NETWORK = {"screen_size": 64, "width": 96, "hidden_size": 256, "depth": 3}
+NETWORK = {"screen_size": 64, "width": 64, "hidden_size": 192, "depth": 2}
+# RL on all maps at once undoes more than it gains. So it is done on one, and taught back.
+PRACTICE = {"init": "lessons", "steps": "1M", "learning_rate": 0.0002}
+REVISION = {"init": "lessons", "steps": "2M", "teacher_learning_rate": 0.001}
 
 # Each is a run, in a folder of that name.
 STAGES: dict[str, dict[str, Any]] = {
     "unit-list/roaches": {"env": ROACHES, "init": RELEASED[ROACHES], **RETRAINING},
     "unit-list/banelings": {"env": BANELINGS, "init": RELEASED[BANELINGS], **RETRAINING},
-    "lessons": {"env": "all", "teacher": TEACHERS, "steps": "16M", "games": 768, **NETWORK},
+    "lessons": {"env": "all", "teacher": TEACHERS, "steps": "9M", **NETWORK},
+    "zerglings": {"env": ZERGLINGS, **PRACTICE},
+    "revision": {"env": "all", "teacher": TEACHERS | {ZERGLINGS: "zerglings"}, **REVISION},
 }
 
 

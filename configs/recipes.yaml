@@ -6,7 +6,7 @@ unmasked:
   steps:
     MoveToBeacon: 1M
     CollectMineralShards: 5M
-    FindAndDefeatZerglings: 6M
+    FindAndDefeatZerglings: 9M
     other: 3M
   screen_size: 48
   screen_layers:

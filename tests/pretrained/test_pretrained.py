@@ -8,7 +8,7 @@ from sc2agents import UsageError
 from sc2agents.agents import pretrained
 from sc2gym.spec import MINIGAMES
 
-PROMISED = dict(zip(MINIGAMES, [25, 152, 48, 245, 550, 6800, 137], strict=True))
+PROMISED = dict(zip(MINIGAMES, [25, 170, 50, 245, 780, 6850, 137], strict=True))
 
 
 @pytest.mark.parametrize("name", MINIGAMES)

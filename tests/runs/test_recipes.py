@@ -41,9 +41,7 @@ def test_it_is_the_one_recipe_unless_the_network_needs_other_inputs(given, expec
 def test_the_one_recipe_knows_nothing_of_the_map_but_its_length():
     configs = [recipes.resolve({"env": name}).flat() for name in MINIGAMES]
     gammas = [config.pop("gamma") for config in configs]
-    assert gammas == pytest.approx(
-        [1 - 1 / min(game.loops / 24, 300) for game in MINIGAMES.values()], abs=1e-6
-    )
+    assert gammas == pytest.approx([1 - 24 / game.loops for game in MINIGAMES.values()], abs=1e-6)
     first, *others = (config | {"env": None, "steps": None} for config in configs)
     assert all(other == first for other in others)
     for name in ("functions", "fixed_arguments", "unit_list", "teacher", "wrap", "step_mul"):

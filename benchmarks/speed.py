@@ -212,10 +212,9 @@ def _our_race(seed: int, limit: float) -> tuple[float, float]:
         return _race(update, scores, limit)
 
 
-def _pufferlibs_race(
-    seed: int, limit: float, games: int = 128, wait: int = 1, **options: Any
-) -> tuple[float, float]:
-    task = peers.Shards(built(env=MAPS[1], **ONE_CORE).plan, games, wait)
+def _pufferlibs_race(seed: int, limit: float, wait: int = 1, **options: Any) -> tuple[float, float]:
+    plan = built(env=MAPS[1], **ONE_CORE).plan
+    task = peers.Shards(plan, plan.games, wait)
     policy = functools.partial(peers.Pointer, task.observation_space.shape[-1])
     with (
         devices.computing_with(1),

@@ -12,7 +12,7 @@ from sc2agents.errors import check_shapes
 
 
 def horizon(episode_steps: float) -> float:
-    """The recipe's 1 / (1 - gamma). With half of it, an SCV on BuildMarines does not pay."""
+    """The recipe's 1 / (1 - gamma). It is one formula for every length of episode."""
     return max(episode_steps / 3, 2)
 
 

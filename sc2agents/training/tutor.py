@@ -16,6 +16,7 @@ from sc2gym import scripted, spec
 from sc2gym.adapters import FullView
 from sc2gym.batch import Array, Settings
 from sc2gym.errors import UsageError
+from sc2gym.objects.reader import Reader
 
 
 @dataclasses.dataclass
@@ -82,8 +83,6 @@ class Tutor:
         self.reader, envs = None, collector.envs
         self.games: Any = envs.unwrapped
         if self.view and (rows := self.agent.source().objects):
-            from sc2gym.objects.reader import Reader  # loads Numba
-
             spaces = self.view.observation_space, self.view.action_space
             self.reader = Reader(*spaces, rows, envs.num_envs, self.view.settings.step_mul)
 

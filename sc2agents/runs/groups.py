@@ -33,6 +33,7 @@ class RunOptions(Options):
     teacher_steps: Count | Literal[0] | None = None
     teacher_share: float = Field(0.5, gt=0, le=1)  # of `steps`, unless teacher_steps is set
     teacher_learning_rate: float = Field(5e-3, gt=0)
+    teacher_greedy: bool = False  # not the default, since a greedy agent may get stuck
     data: str | None = None  # the log that an offline run learns from
     eval_episodes: int | None = Field(None, ge=0, le=10**6)  # at the end; 100, or 10 on sc2
     eval_every: Count | None = None  # steps between scores along the way

@@ -54,6 +54,7 @@ def _config_from_2(options: Contents) -> Contents:
         "least_spread": 0.4,
         "learners": None,
         "ramp_share": 0.0,
+        "teacher_greedy": False,
     }
     # Only a minigame has the game's settings.
     implied |= dict.fromkeys(

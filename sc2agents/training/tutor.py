@@ -26,6 +26,7 @@ class Teacher:
     agent: Agent
     view: FullView | None  # its own; None if it sees just what the student does
     functions: tuple[str, ...]  # all that it may call
+    greedy: bool = False
 
     @classmethod
     def on(cls, config: Config, function: EnvFunction | None) -> "Teacher":
@@ -52,14 +53,14 @@ class Teacher:
         with contextlib.closing((source if shares_inputs else own).make_vec(1)) as envs:
             agent.check_fits(envs)
         if shares_inputs:
-            return cls(agent, None, functions)
+            return cls(agent, None, functions, config.run.teacher_greedy)
         view, step_mul = own.full_view(), source.full_view().settings.step_mul
         if view.settings.step_mul != step_mul:
             raise UsageError(
                 f"The teacher {name} has step_mul={view.settings.step_mul}, not {step_mul}. "
                 "Give the run the same."
             )
-        return cls(agent, view, functions)
+        return cls(agent, view, functions, config.run.teacher_greedy)
 
     def __call__(self, collector: Collector, seed: int) -> "Tutor":
         return Tutor(self, collector, seed)
@@ -80,7 +81,7 @@ class Tutor:
     def __init__(self, teacher: Teacher, collector: Collector, seed: int) -> None:
         self.agent, self.view, self.collector = copy.copy(teacher.agent), teacher.view, collector
         self.agent.seed(seed)
-        self.reader, envs = None, collector.envs
+        self.greedy, self.reader, envs = teacher.greedy, None, collector.envs
         self.games: Any = envs.unwrapped
         if self.view and (rows := self.agent.source().objects):
             spaces = self.view.observation_space, self.view.action_space
@@ -90,12 +91,15 @@ class Tutor:
         """The actions that it would take now, for the student's environment. `first` is [N]."""
         self.agent.reset(first)
         if self.view is None:
-            return self.agent.act_within(self.collector.mask, self.collector.observations, False)
+            mask, seen = self.collector.mask, self.collector.observations
+            return self.agent.act_within(mask, seen, self.greedy)
         seen = self.games.observe_as(self.view)
         if self.reader:
             self.reader.forget(first)
             seen = self.reader.read(seen, np.ones_like(first))
-        return _converted(self.agent.act(seen), self.view.settings, self.games.settings)
+        return _converted(
+            self.agent.act(seen, self.greedy), self.view.settings, self.games.settings
+        )
 
     def pixel_width(self, surface: str) -> float:
         """Of the teacher's pixels, in the student's."""

@@ -156,6 +156,16 @@ def test_a_stored_teacher_sees_its_students_games_as_it_would_its_own(tmp_path, 
     assert (advised[:, 0] == own[:, 0]).all() and (advised[:, 1:3] // 3 == own[:, 1:3]).all()
 
 
+@pytest.mark.parametrize("env", ["MoveToBeacon", "CartPole-v1"])
+@pytest.mark.parametrize("greedy", [False, True])
+def test_only_a_greedy_teachers_advice_owes_nothing_to_its_seed(tmp_path, env, greedy):
+    sc2agents.train(env, out=tmp_path, steps=16, **SMALL)
+    built = trainer(env, teacher=str(tmp_path), teacher_greedy=greedy, games=16)
+    (teacher,) = teachers_of(built.run.config, None)
+    advice = [teacher(Collector(built.plan), seed).advise(np.ones(16, bool)) for seed in (1, 2)]
+    assert np.array_equal(*advice) == greedy
+
+
 def test_each_map_may_have_its_own_teacher_and_results_name_it(tmp_path):
     teachers = {"MoveToBeacon": "pretrained-layers", "other": "scripted"}
     agent = taught("MoveToBeacon,DefeatRoaches", tmp_path, teacher=teachers, steps=64)

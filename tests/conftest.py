@@ -36,6 +36,11 @@ def cli(capsys):
     return run
 
 
+def pytest_configure(config):
+    # xdist would start the groups of fewest tests last, and those hold the slowest.
+    config.option.loadscopereorder = False
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Keep each file on one worker, and all that share the Ray cluster, so fixtures start once."""

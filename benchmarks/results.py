@@ -8,13 +8,18 @@ Finished runs are skipped, and others are resumed.
 """
 
 import argparse
+import contextlib
 import dataclasses
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import sc2agents
 from sc2agents.agents import pretrained
+from sc2agents.algorithms import actor_critic
+from sc2agents.networks import prior
 from sc2agents.runs.folder import RunFolder
 from sc2gym.spec import MINIGAMES
 
@@ -22,11 +27,25 @@ KINDS: dict[str, dict[str, Any]] = {
     **{algo: {"algo": algo} for algo in ("a2c", "a3c", "ppo", "impala", "dqn")},
     # The recipe with one ingredient left out.
     "no-waits": {"waits": False},
+    "no-centring": {"learners": 1},
+    "no-prior": {"learners": 1},
     "no-detours": {"detours": 0},
-    "no-prior": {"recipe": "unmasked", "network": "relations", "suitable_targets": False},
     "no-refusals": {"refusal_weight": 0},
     "fixed-critic": {"least_value_loss": 0},
-    "fixed-entropy": {"final_entropy_weight": 1},
+    "fixed-horizon": {"gamma": 0.99},
+    "adam": {"optimiser": "adam", "learning_rate": 0.001},
+}
+# These have no option. A patch holds in this process alone, and so only the run's own score counts.
+PATCHES: dict[str, Any] = {
+    "no-centring": mock.patch.object(actor_critic, "on_pace", lambda rewards, *_: rewards),
+    "no-prior": mock.patch.multiple(
+        prior,
+        _FUNCTIONS={"*": 0.0},
+        _TARGETS={"*": (0.0,) * 5},
+        _WAITS={"*": 0.0},
+        _AFTER_SELECTING=0.0,
+        _UNUSUAL_ARGUMENT=0.0,
+    ),
 }
 
 
@@ -37,13 +56,12 @@ def train_or_resume(folder: RunFolder, options: dict[str, Any], machine: dict[st
         sc2agents.train(out=folder.path, **options)
 
 
-def train(root: Path, maps: list[str], kinds: list[str], seeds: list[int], steps: str) -> None:
-    for seed in seeds:
-        for kind in kinds:
-            for name in maps:
-                out = root / "-".join(filter(None, [kind, name, str(seed), steps]))
-                options = {"env": name, "seed": seed, "steps": steps}
-                train_or_resume(RunFolder(out), options | KINDS[kind], {})
+def train(given: argparse.Namespace) -> None:
+    for seed, kind, name in itertools.product(given.seeds, given.kinds, given.maps):
+        out = given.folder / "-".join(filter(None, [kind, name, str(seed), given.steps]))
+        options = {"env": name, "seed": seed, "steps": given.steps, "learners": given.learners}
+        with PATCHES.get(kind, contextlib.nullcontext()):
+            train_or_resume(RunFolder(out), options | KINDS[kind], {})
 
 
 def finished(root: Path, kind: str, name: str) -> Iterator[tuple[RunFolder, dict[str, Any]]]:
@@ -99,9 +117,10 @@ def main() -> None:
     parser.add_argument("--kinds", nargs="+", choices=list(KINDS), default=["a2c"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[1])
     parser.add_argument("--steps", help="by default, the recipe's")
+    parser.add_argument("--learners", type=int)
     given = parser.parse_args()
     if given.step == "train":
-        train(given.folder, given.maps, given.kinds, given.seeds, given.steps)
+        train(given)
     else:
         {"table": table, "ship": ship}[given.step](given.folder, given.maps)
 

@@ -35,7 +35,16 @@ TEACHERS = {
 NETWORK = {"screen_size": 64, "width": 64, "hidden_size": 192, "depth": 2}
 # RL on all maps at once undoes more than it gains. So it is done on one, and taught back.
 PRACTICE = {"init": "lessons", "steps": "1M", "learning_rate": 0.0002}
-REVISION = {"init": "lessons", "steps": "2M", "teacher_learning_rate": 0.001}
+# A student that cannot follow its teacher exactly hedges, and loses by its own unlikely actions.
+# It can follow itself, so on most maps its likeliest actions are its last teacher.
+REVISION = {
+    "init": "lessons",
+    "steps": "2M",
+    "teacher_learning_rate": 0.001,
+    "teacher_greedy": True,
+}
+REVISERS = {ZERGLINGS: "zerglings", "other": "lessons"}
+REVISERS |= dict.fromkeys(("CollectMineralsAndGas", "BuildMarines"), "scripted")
 
 # Each is a run, in a folder of that name.
 STAGES: dict[str, dict[str, Any]] = {
@@ -43,7 +52,7 @@ STAGES: dict[str, dict[str, Any]] = {
     "unit-list/banelings": {"env": BANELINGS, "init": RELEASED[BANELINGS], **RETRAINING},
     "lessons": {"env": "all", "teacher": TEACHERS, "steps": "9M", **NETWORK},
     "zerglings": {"env": ZERGLINGS, **PRACTICE},
-    "revision": {"env": "all", "teacher": TEACHERS | {ZERGLINGS: "zerglings"}, **REVISION},
+    "revision": {"env": "all", "teacher": REVISERS, **REVISION},
 }
 
 

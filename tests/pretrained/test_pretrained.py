@@ -8,7 +8,7 @@ from sc2agents import UsageError
 from sc2agents.agents import pretrained
 from sc2gym.spec import MINIGAMES
 
-PROMISED = dict(zip(MINIGAMES, [25, 170, 50, 245, 780, 6850, 137], strict=True))
+PROMISED = dict(zip(MINIGAMES, [25, 174, 52, 280, 820, 6850, 137], strict=True))
 
 
 @pytest.mark.parametrize("name", MINIGAMES)
@@ -34,7 +34,7 @@ def test_one_agent_plays_whichever_map_it_is_given():
 def test_a_recording_names_the_agent_and_its_teacher(cli, tmp_path):
     assert cli("record", "pretrained", "--env=MoveToBeacon", f"--out={tmp_path}")[0] == 0
     meta = sc2agents.Episode(next(tmp_path.iterdir())).meta
-    assert (meta.agent, meta.teacher, meta.env) == ("pretrained", "scripted", "MoveToBeacon")
+    assert (meta.agent, meta.teacher, meta.env) == ("pretrained", "lessons", "MoveToBeacon")
 
 
 def test_training_can_start_from_one(tmp_path):

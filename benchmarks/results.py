@@ -2,7 +2,7 @@
 
 python benchmarks/results.py train [MAP ...] [--kinds a2c no-waits] [--seeds 1 2] [--steps 1M]
 python benchmarks/results.py table      the runs' scores
-python benchmarks/results.py ship       makes each map's best a2c run its `pretrained-layers`
+python benchmarks/results.py ship       makes each map's best a2c or a3c run its `pretrained-layers`
 
 Finished runs are skipped, and others are resumed.
 """
@@ -93,7 +93,7 @@ def table(root: Path, maps: list[str]) -> None:
 def ship(root: Path, maps: list[str]) -> None:
     """The usual episodes choose each, so score it with `eval --seed=2000`."""
     for name in maps:
-        if runs := list(finished(root, "a2c", name)):
+        if runs := [*finished(root, "a2c", name), *finished(root, "a3c", name)]:
             folder, evaluation = max(runs, key=lambda run: run[1]["mean"])
             print(f"{folder.path.name}: {interval(evaluation)} (sim)")
             ship_run(folder, pretrained.file_for(name, pretrained.LAYERS_NAME))
@@ -102,7 +102,7 @@ def ship(root: Path, maps: list[str]) -> None:
 def ship_run(folder: RunFolder, file: Path) -> None:
     """Its last agent, less the optimiser and whatever was chosen for the machine."""
     agent = dataclasses.replace(folder.latest(), learner={}, metrics_bytes=0)
-    agent.config = agent.config.changed(device="auto", threads=None, learners=None)
+    agent.config = agent.config.changed(device="auto", threads=None, learners=None, actors=None)
     agent.save(file)
     print(f"{file.name}: {file.stat().st_size:,} bytes")
 

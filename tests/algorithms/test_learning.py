@@ -49,9 +49,12 @@ def test_each_algorithm_plays_each_view_of_the_game(train, algo, env):
     agent = train(env, algo, steps=200, games=4, unroll=8, screen_size=16)
     game = agent.make_env()
     obs, _ = game.reset(seed=0)
+    agent.seed(0)
     agent.reset()
     for _ in range(20):
-        obs, _, _, _, info = game.step(agent.act(obs))
+        obs, _, terminated, truncated, info = game.step(agent.act(obs))
+        if terminated or truncated:  # twenty waits may outlast an episode
+            break
     assert info["unavailable_actions"] == 0
 
 

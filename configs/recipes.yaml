@@ -1,5 +1,6 @@
 # The one recipe, and a few departures from it, which list only what they change.
-# A value may be given for each map. `for NAME` applies with that algorithm or network, or with a teacher.
+# A value may be given for each map. `for NAME` applies with that algorithm or network, or with a teacher,
+# and `for long runs` from 10M steps a map.
 
 unmasked:
   about: Objects read off the layers. Every function is open, and the agent chooses how long to wait.
@@ -32,8 +33,11 @@ unmasked:
   least_value_loss: 0.2
   entropy_weight: 0.02
   final_entropy_weight: 0
+  exploration_steps: 5M
   detours: 0.015
   refusal_weight: 0.5
+  # Longer returns owe less to the critic's errors. They learn more slowly, but further.
+  for long runs: {unroll: 32, gae_lambda: 0.98}
   for ppo: {unroll: 16, epochs: 2, minibatches: 4}
   for dqn:
     unroll: 16
@@ -81,6 +85,7 @@ layers:
   optimiser: adam
   learning_rate: {MoveToBeacon: 0.004, other: 0.001}
   games: 64
+  unroll: 8
   gamma: {MoveToBeacon: 0.9, other: horizon}
   gae_lambda: {MoveToBeacon: 0.8, other: 0.95}
   least_value_loss: 0

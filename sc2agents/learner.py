@@ -37,7 +37,8 @@ class Learner(abc.ABC, Generic[OptionsT]):
         """Learn from a rollout, `progress` (0 to 1) of the way through training."""
 
     def onward(self, progress: float) -> float:
-        """For a schedule: `progress`, but it does not go back when a run is given more steps."""
+        """For a schedule of exploration: `progress`, but it does not go back when a run is given
+        more steps, and reaches 1 by `exploration_steps`."""
         return self.optimiser.turn.onward(progress)
 
     def turn_at(self, turn: Turn) -> None:

@@ -47,13 +47,15 @@ class Turn(NamedTuple):
     at: float = 0.0  # the progress then, by the new budget
     stood: float = 0.0  # how far the schedules had come
     rate: float | None = None  # the learning rate then, unless this run has a ramp of its own
+    speed_up: float = 0.0  # in a long run, exploration's schedules go this many times as fast
 
     def since(self, progress: float) -> float:
         """0 at the turn, and 1 at the end."""
         return min(max(progress - self.at, 0) / (1 - self.at), 1)
 
     def onward(self, progress: float) -> float:
-        return self.stood + (1 - self.stood) * self.since(progress)
+        unhurried = self.stood + (1 - self.stood) * self.since(progress)
+        return max(unhurried, min(self.speed_up * progress, 1))
 
 
 class _NeverCaptured:

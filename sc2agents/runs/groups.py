@@ -26,6 +26,8 @@ class RunOptions(Options):
     vary_rules: bool | None = None  # in training; by default, on the simulator
     rules_version: int | None = None  # a note of the simulator's, when the run began
     steps: Count = 300_000  # agent steps, summed over all games
+    # On each map. A longer run explores as if it were this long, and polishes from then on.
+    exploration_steps: Count | None = None
     seed: int = Field(0, ge=0, lt=2**63)
     init: str | None = None  # the agent whose weights training started from
     teacher: str | dict[str, str] | None = None  # an agent, or one for each map and `other`

@@ -51,6 +51,7 @@ def _config_from_1(options: Contents) -> Contents:
 
 def _config_from_2(options: Contents) -> Contents:
     implied: Contents = {
+        "exploration_steps": None,
         "least_spread": 0.4,
         "learners": None,
         "ramp_share": 0.0,

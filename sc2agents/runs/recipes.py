@@ -24,6 +24,7 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 _FOLDER = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 THE_RECIPE = "unmasked"
 _BY_INPUT = {"objects": THE_RECIPE, "units": "units", "pictures": "layers"}
+_LONG_RUN = 10_000_000  # steps on each map
 _UNKNOWN_LENGTH = 500  # steps; a map of the real game does not say how long it lasts
 
 
@@ -90,7 +91,10 @@ def _options(
     choices = described() if source.is_game else _written().keys() & {source.name}
     check_choice(f"{source.name} recipe", name, choices)
     entries = [_written()[each] for each in ((THE_RECIPE, name) if source.is_game else (name,))]
-    options = {key: value for entry in entries for key, value in entry.items()}
+    is_long = Config.of({"steps": given.get("steps", 1)}).run.steps >= _LONG_RUN * len(maps)
+    options: dict[str, Any] = {}
+    for entry in entries:
+        options |= entry | (entry.get("for long runs", {}) if is_long else {})
     algo = given.get("algo", options.get("algo", RunOptions().algo))
     chosen = (METHODS[algo].like or algo, given.get("network"), given.get("teacher") and "teacher")
     for choice in chosen:

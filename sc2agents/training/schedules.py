@@ -1,4 +1,5 @@
-"""Has a run's schedules go on from where they stood, under a new budget or after `--init`."""
+"""Fits a run's schedules to its budget. Under a new one, or after `--init`, they go on from where
+they stood."""
 
 from collections.abc import Container
 from typing import Any
@@ -12,12 +13,17 @@ from sc2agents.training.starting import knows_the_task
 _EXPLORATION = ("entropy_weight", "exploration_share")
 
 
+def begin(learner: Learner[Any], config: Config) -> None:
+    learner.turn_at(Turn(speed_up=_speed_up(config)))
+
+
 def go_on_after_resume(learner: Learner[Any], checkpoint: Checkpoint, config: Config) -> None:
     """`learner` has its stored state already."""
     steps = checkpoint.counters.steps
     before, now = _progress(checkpoint.config, steps), _progress(config, steps)
     if before != now and now < 1:
-        learner.turn_at(Turn(now, learner.onward(before), learner.optimiser.rate_at(before)))
+        rate = learner.optimiser.rate_at(before)
+        learner.turn_at(Turn(now, learner.onward(before), rate, _speed_up(config)))
 
 
 def go_on_after_init(
@@ -26,8 +32,15 @@ def go_on_after_init(
     """It explores afresh only on another environment, or if the user says how much."""
     before = start.config
     if knows_the_task(start, config) and not any(name in given for name in _EXPLORATION):
-        turn = Turn(*start.learner.get("turn", ()))
-        learner.turn_at(Turn(stood=turn.onward(_progress(before, start.counters.steps))))
+        stood = Turn(*start.learner.get("turn", ())).onward(_progress(before, start.counters.steps))
+        learner.turn_at(Turn(stood=stood, speed_up=_speed_up(config)))
+
+
+def _speed_up(config: Config) -> float:
+    """How many times the run's own training is as long as its exploration may be."""
+    if (most := config.run.exploration_steps) is None:
+        return 0.0
+    return (config.run.steps - (config.run.teacher_steps or 0)) / (most * len(config.by_map()))
 
 
 def _progress(config: Config, steps: int) -> float:

@@ -191,6 +191,7 @@ class Trainer:
         network.to(self.topology.device)
         optimiser = Optimiser(network, config.learner)
         learner = METHODS[config.run.algo].learner(network, optimiser, config.learner)
+        schedules.begin(learner, config)
         self.run = Run(config, folder, learner, found.backend, game_version=found.game_version)
         self.run.step_mul = found.settings.step_mul if found.settings else 0
 

@@ -50,6 +50,25 @@ def test_the_one_recipe_knows_nothing_of_the_map_but_its_length():
     assert recipes.resolve({"step_mul": 16}).learner.gamma == pytest.approx(1 - 1 / 40)
 
 
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        *(({"env": name, "steps": "10M"}, (32, 0.98)) for name in MINIGAMES),
+        ({"steps": 9_999_999}, (8, 0.9)),
+        ({"steps": "69M", "env": "all"}, (8, 0.9)),
+        ({"steps": "70M", "env": "all"}, (32, 0.98)),
+        ({"steps": "10M", "unroll": 5}, (5, 0.98)),
+        ({"steps": "10M", "algo": "ppo"}, (16, 0.98)),
+        ({"steps": "10M", "recipe": "masked"}, (32, 0.98)),
+        ({"steps": "10M", "recipe": "layers"}, (8, 0.8)),
+        ({"steps": "10M", "recipe": "paper"}, (40, 1)),
+    ],
+)
+def test_a_long_run_takes_longer_returns_unless_something_else_chose(given, expected):
+    learner = recipes.resolve(given).learner
+    assert (learner.unroll, learner.gae_lambda) == expected
+
+
 @pytest.mark.parametrize("recipe", ["unmasked", "masked", "units"])
 def test_every_algorithm_gets_the_same_problem(recipe):
     first, *others = (recipes.resolve({"recipe": recipe, "algo": algo}) for algo in ALGOS)

@@ -8,6 +8,7 @@ from sc2agents.optimiser import Optimiser
 from sc2agents.runs.metrics import read_metrics
 
 SMALL = {"games": 1, "unroll": 8, "eval_episodes": 0, **QUIET}
+TWO_MAPS = "MoveToBeacon,DefeatRoaches"
 
 
 def epsilons(folder):
@@ -39,3 +40,23 @@ def test_the_rate_rises_gently_and_the_entropy_bonus_stays_down(tmp_path, monkey
     assert set(onward) == {1}
     assert rates[0] == 0 and rates[1] < 0.002
     assert max(rates) == pytest.approx(0.008, rel=0.05) and rates[-1] < 0.0005
+
+
+@pytest.mark.parametrize(("env", "own_steps"), [("MoveToBeacon", 64), (TWO_MAPS, 128)])
+def test_a_long_run_explores_as_a_short_one_does_whatever_its_later_budget(
+    tmp_path, monkeypatch, env, own_steps
+):
+    seen, minimise = [], Optimiser.minimise
+
+    def watched(optimiser, loss, progress):
+        seen.append(optimiser.turn.onward(progress))
+        return minimise(optimiser, loss, progress)
+
+    monkeypatch.setattr(Optimiser, "minimise", watched)
+    options = {"exploration_steps": 64, "detours": 0, "width": 8, "hidden_size": 8, **SMALL}
+    sc2agents.train(env, out=tmp_path, steps=400, callbacks=[lambda *_: True], **options)
+    stopped_after = len(seen)
+    sc2agents.train(resume=tmp_path, steps=200, **QUIET)
+    assert 8 * stopped_after < own_steps
+    assert seen == pytest.approx([min(8 * n / own_steps, 1) for n in range(len(seen))], abs=0.05)
+    assert seen[-1] == 1

@@ -115,9 +115,9 @@ paper:
   waits: false
   network: fullyconv
   optimiser: rmsprop
-  learning_rate: 0.0001  # the paper drew 100 rates from 1e-5 to 1e-3, and reported the best run
+  learning_rate: 0.0005  # the paper drew 100 rates from 1e-5 to 1e-3, and reported the best run
   final_learning_rate: 0.5
-  games: 4  # for each actor; the paper has 64 actors of one game
+  games: 16  # for each actor; the paper has 64 actors of one game
   unroll: 40
   gamma: 0.99
   gae_lambda: 1.0

@@ -7,7 +7,7 @@ import sc2agents
 from sc2agents.agents import pretrained
 from sc2gym.spec import MINIGAMES
 
-PROMISED = dict(zip(MINIGAMES, [26, 170, 51, 180, 750, 5900, 150], strict=True))
+PROMISED = dict(zip(MINIGAMES, [26, 170, 52, 180, 750, 5900, 150], strict=True))
 SMALL = {"games": 2, "unroll": 4, "steps": 16, "eval_episodes": 0}
 
 

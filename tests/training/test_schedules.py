@@ -15,6 +15,18 @@ def epsilons(folder):
     return [row["epsilon"] for row in read_metrics(folder)]
 
 
+def watch_schedules(monkeypatch):
+    """A list that gains the learning rate and `onward` at each step of an optimiser."""
+    seen, minimise = [], Optimiser.minimise
+
+    def watched(optimiser, loss, progress):
+        seen.append((optimiser.rate_at(progress), optimiser.turn.onward(progress)))
+        return minimise(optimiser, loss, progress)
+
+    monkeypatch.setattr(Optimiser, "minimise", watched)
+    return seen
+
+
 def test_epsilon_does_not_rise_with_a_new_budget_or_after_init(tmp_path):
     run = tmp_path / "run"
     sc2agents.train(Counter, "dqn", out=run, steps=100, **SMALL)
@@ -27,14 +39,8 @@ def test_epsilon_does_not_rise_with_a_new_budget_or_after_init(tmp_path):
 
 
 def test_the_rate_rises_gently_and_the_entropy_bonus_stays_down(tmp_path, monkeypatch):
-    seen, minimise = [], Optimiser.minimise
-
-    def watched(optimiser, loss, progress):
-        seen.append((optimiser.rate_at(progress), optimiser.turn.onward(progress)))
-        return minimise(optimiser, loss, progress)
-
     sc2agents.train(Counter, "a2c", out=tmp_path, steps=40, learning_rate=0.01, **SMALL)
-    monkeypatch.setattr(Optimiser, "minimise", watched)
+    seen = watch_schedules(monkeypatch)
     sc2agents.train(Counter, resume=tmp_path, steps=400, **QUIET)
     rates, onward = zip(*seen, strict=True)
     assert set(onward) == {1}
@@ -46,17 +52,12 @@ def test_the_rate_rises_gently_and_the_entropy_bonus_stays_down(tmp_path, monkey
 def test_a_long_run_explores_as_a_short_one_does_whatever_its_later_budget(
     tmp_path, monkeypatch, env, own_steps
 ):
-    seen, minimise = [], Optimiser.minimise
-
-    def watched(optimiser, loss, progress):
-        seen.append(optimiser.turn.onward(progress))
-        return minimise(optimiser, loss, progress)
-
-    monkeypatch.setattr(Optimiser, "minimise", watched)
+    seen = watch_schedules(monkeypatch)
     options = {"exploration_steps": 64, "detours": 0, "width": 8, "hidden_size": 8, **SMALL}
     sc2agents.train(env, out=tmp_path, steps=400, callbacks=[lambda *_: True], **options)
     stopped_after = len(seen)
     sc2agents.train(resume=tmp_path, steps=200, **QUIET)
     assert 8 * stopped_after < own_steps
-    assert seen == pytest.approx([min(8 * n / own_steps, 1) for n in range(len(seen))], abs=0.05)
-    assert seen[-1] == 1
+    onward = [each for _, each in seen]
+    assert onward == pytest.approx([min(8 * n / own_steps, 1) for n in range(len(seen))], abs=0.05)
+    assert onward[-1] == 1

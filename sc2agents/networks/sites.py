@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from sc2agents.distributions import Categorical, Grid, Randomness, uniform
+from sc2agents.distributions import Categorical, Dice, Grid, Randomness, uniform
 from sc2agents.envs.unit_classes import KIND_OF, ORDERS, kind_count
 from sc2agents.envs.unit_features import Described, columns_of
 from sc2gym import spec
@@ -34,12 +34,11 @@ class Sited(Grid):
         return usual.index_copy(0, self.rows, joint)
 
     def sample(self, generator: Randomness) -> Tensor:
-        return self._patched(super().sample(generator), self._drawn(generator))
-
-    def _drawn(self, generator: Randomness) -> Tensor:
+        """It rolls as often as a `Grid`, or one game's building would shift the others' dice."""
         cumulative = self.joint.probs().cumsum(1)
-        rolls = uniform(len(self.axes.logits) // 2, generator, cumulative.device)[self.rows]
-        return torch.searchsorted(cumulative, (1 - rolls) * cumulative[:, -1:])[:, 0]
+        rolls = uniform(len(self.axes.logits), generator, cumulative.device).view(2, -1).T  # [B, 2]
+        sites = torch.searchsorted(cumulative, (1 - rolls[self.rows, :1]) * cumulative[:, -1:])
+        return self._patched(super().sample(Dice(rolls)), sites[:, 0])
 
     def mode(self) -> Tensor:
         return self._patched(super().mode(), self.joint.mode())

@@ -24,6 +24,14 @@ def test_each_learned_from_the_layers_alone(name):
     assert not (shipped.game.unit_list or shipped.run.teacher or shipped.run.init)
 
 
+def test_a_game_that_builds_changes_no_other_games_episode():
+    options = {"env": "CollectMineralsAndGas", "max_steps": 150}
+    alone, together = (
+        sc2agents.evaluate("pretrained-layers", 3, games=n, **options) for n in (1, 3)
+    )
+    assert alone.scores == together.scores
+
+
 def test_one_can_be_recorded_and_replayed(cli, tmp_path):
     assert cli("record", "pretrained-layers", "--env=DefeatRoaches", f"--out={tmp_path}")[0] == 0
     (episode,) = tmp_path.iterdir()
